@@ -1,0 +1,1 @@
+"""Pairs, tokens and word vectors, and the files that they come from."""

@@ -1,0 +1,1 @@
+"""The shipped models and the bundled word vectors. Data only."""
