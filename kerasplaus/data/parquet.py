@@ -1,0 +1,55 @@
+"""Records from a Parquet file, which is how Hugging Face publishes corpora."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from kerasplaus.data.columns import Columns, Record
+from kerasplaus.data.messages import error_at, quoted
+from kerasplaus.data.streams import MEGABYTE, Stream, check_expansion
+from kerasplaus.data.text import MAX_ROW, ROW_TOO_LONG
+from kerasplaus.errors import KerasplausError
+
+MAX_ROW_GROUP = 512 * MEGABYTE
+
+
+def read_parquet(stream: Stream, columns: Columns) -> Iterator[Record]:
+    """Only our columns are unpacked. A record's `line` is its row's number, from 1."""
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError as error:
+        raise KerasplausError(
+            f'{stream.name}: Parquet needs the parquet extra. In the project\'s folder, run: pip install ".[parquet]"'
+        ) from error
+
+    try:
+        schema = pyarrow.parquet.read_schema(stream.file)
+        columns.require(schema.names, 1)
+        header = tuple(field.name for field in schema if columns.is_used(field.name) and not field.type.num_fields)
+        # A text that the file stores once for many rows stays stored once, until each row asks for it.
+        file = pyarrow.parquet.ParquetFile(stream.file, read_dictionary=header)
+        number = 0
+        for group in range(file.num_row_groups):
+            _check_size(stream.name, file.metadata.row_group(group), header)
+            for batch in file.iter_batches(8192, row_groups=[group], columns=list(header), use_threads=False):
+                names = tuple(batch.schema.names)
+                for values in zip(*batch.columns, strict=True):
+                    number += 1
+                    cells = [value.as_py() for value in values]
+                    if sum(len(cell) for cell in cells if isinstance(cell, str | bytes)) > MAX_ROW:
+                        raise error_at(stream.name, number, ROW_TOO_LONG)
+                    yield Record(number, names, cells)
+    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
+        raise KerasplausError(
+            f"{stream.name}: the Parquet file is cut short or damaged ({quoted(error)}). Copy or download it again."
+        ) from error
+
+
+def _check_size(name: str, group: Any, header: tuple[str, ...]) -> None:
+    chunks = [chunk for chunk in map(group.column, range(group.num_columns)) if chunk.path_in_schema in header]
+    unpacked = sum(chunk.total_uncompressed_size for chunk in chunks)
+    check_expansion(name, packed=sum(chunk.total_compressed_size for chunk in chunks), unpacked=unpacked)
+    if unpacked > MAX_ROW_GROUP:
+        raise KerasplausError(
+            f"{name}: a row group is over the limit of {MAX_ROW_GROUP // MEGABYTE} MB. Write smaller row groups."
+        )
