@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kerasplaus.data.columns import Columns, Record
 from kerasplaus.data.delimited import read_delimited
+from kerasplaus.data.esnli import esnli_files
 from kerasplaus.data.json_records import read_json
 from kerasplaus.data.messages import quoted
 from kerasplaus.data.parquet import read_parquet
@@ -33,9 +34,8 @@ def read_records(source: str | Path, columns: Columns) -> Iterator[Record]:
         with as_file(files("kerasplaus.data") / "sample.csv") as path:
             yield from _read_file(path, columns)
     elif isinstance(source, str) and source in _ESNLI_SPLITS:
-        from kerasplaus.data.esnli import read_esnli  # tensorflow-datasets takes seconds to import
-
-        yield from read_esnli(_ESNLI_SPLITS[source])
+        for path in esnli_files(_ESNLI_SPLITS[source]):
+            yield from _read_file(path, columns)
     elif isinstance(source, str) and source.startswith("esnli:") and not Path(source).exists():
         raise KerasplausError(f"Unknown split {quoted(source)}. Use esnli:train, esnli:dev or esnli:test.")
     else:

@@ -9,7 +9,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from kerasplaus.data.downloads import RemoteFile, fetch
 from kerasplaus.data.vector_files import read_vector_file
+
+# The zip has about 2.18 billion bytes. We know no hash for it, so its own CRC-32 is what gets checked.
+GLOVE = RemoteFile("https://huggingface.co/stanfordnlp/glove/resolve/main/glove.840B.300d.zip", 2_200_000_000)
 
 
 @dataclass(eq=False)
@@ -51,6 +55,9 @@ def load_vectors(source: str | Path = "bundled", *, words: Collection[str] | Non
     wanted = None if words is None else set(words)
     if source == "bundled":
         return _bundled(wanted)
+    if source == "glove.840B":
+        path = fetch(GLOVE, advice=f"Try again, or get the file another way and pass its path: --vectors {GLOVE.name}")
+        return WordVectors(*read_vector_file(path, wanted), name="glove.840B")
     return WordVectors(*read_vector_file(source, wanted), name=Path(source).name)
 
 
