@@ -68,8 +68,8 @@ class Columns:
         return sum(not keys.isdisjoint(self._keys[ours]) for ours in ("premise", "hypothesis"))
 
     def is_used(self, cell: str) -> bool:
-        """Whether a column of this name could be one of ours."""
-        return any(_key(cell).startswith(key) for keys in self._keys.values() for key in keys)
+        """Whether a column of this name is one of ours."""
+        return any(self._positions(ours, [_key(cell)], line=1) for ours in KNOWN_NAMES)
 
     def require(self, header: Sequence[str], line: int) -> None:
         """Raise unless the header has both sentences and every column that the user named."""

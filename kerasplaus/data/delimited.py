@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from kerasplaus.data.columns import MAX_TITLE_ROWS, Columns, Record, is_blank
+from kerasplaus.data.json_records import JSON_START
 from kerasplaus.data.messages import error_at
 from kerasplaus.data.text import MAX_ROW, ROW_TOO_LONG
 
@@ -36,6 +37,8 @@ def read_delimited(name: str, lines: Lines, columns: Columns) -> Iterator[Record
 def _find_header(name: str, lines: Lines, columns: Columns) -> tuple[tuple[str, ...], str, str]:
     nearest: tuple[tuple[int, bool], int, list[str]] | None = None
     for number, text in islice(((number, text) for number, text in lines if text.strip()), MAX_TITLE_ROWS + 1):
+        if JSON_START.match(text):
+            raise error_at(name, number, "JSON starts here, under other text. Remove the lines above it.")
         for delimiter in sorted(DELIMITERS, key=text.count, reverse=True):
             cells = next(csv.reader([text.rstrip("\n")], delimiter=delimiter, skipinitialspace=True))
             likeness = (columns.sentences_named(cells), len(cells) > 1)

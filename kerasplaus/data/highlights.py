@@ -76,7 +76,7 @@ def _by_likeness(tokens: list[str], marked: str) -> list[bool] | None:
     if "*" in tokens:
         marked = _LONE_STAR.sub(" ", marked)
     words = TOKEN.findall(marked.replace("*", ""))
-    if len(words) > 2 * len(tokens) or (starred := _by_character(words, marked)) is None:
+    if len(words) > 2 * len(tokens) + 10 or (starred := _by_character(words, marked)) is None:
         return None
     flags = [False] * len(tokens)
     agreeing = 0
@@ -84,13 +84,17 @@ def _by_likeness(tokens: list[str], marked: str) -> list[bool] | None:
         theirs, ours, stars = words[start:end], tokens[first:last], starred[start:end]
         if kind == "equal":
             flags[first:last] = stars
-            agreeing += len(theirs) + len(ours)
+            agreeing += _count_words(theirs + ours)
         elif (respelt := _respelt(theirs, ours, stars)) is not None:
             flags[first:last] = respelt
-            agreeing += len(theirs) + len(ours) if kind == "replace" else 0
+            agreeing += _count_words(theirs + ours)
         elif any(stars):
             return None
-    return flags if agreeing >= MIN_LIKENESS * (len(words) + len(tokens)) else None
+    return flags if agreeing >= MIN_LIKENESS * _count_words(words + tokens) else None
+
+
+def _count_words(tokens: list[str]) -> int:
+    return sum(not is_punctuation(token) for token in tokens)
 
 
 def _respelt(theirs: list[str], ours: list[str], stars: list[bool]) -> list[bool] | None:

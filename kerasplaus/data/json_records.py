@@ -3,16 +3,39 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 
-from kerasplaus.data.columns import Record
+from kerasplaus.data.columns import Columns, Record
 from kerasplaus.data.messages import error_at
 from kerasplaus.data.text import MAX_ROW, ROW_TOO_LONG
+from kerasplaus.errors import KerasplausError
 
+# A bracket alone does not make JSON: a title above a table may read "[draft]".
+JSON_START = re.compile(r'\s*(\{\s*(["\'}]|$)|\[\s*([\[\]{"]|$))')
+
+_OBJECTS_TO_TRY = 20
 _SPACE = re.compile(r"\s*")
 _DECODER = json.JSONDecoder(strict=False)  # a raw tab in a string is harmless
 
 
-def read_json(name: str, pieces: Iterator[str]) -> Iterator[Record]:
+def read_json(name: str, pieces: Iterator[str], columns: Columns) -> Iterator[Record]:
+    """A key that an object lacks is an empty cell, but one of the first objects must have all that are required."""
+    records = _records(name, pieces)
+    first: list[Record] = []
+    errors = []
+    for record in islice(records, _OBJECTS_TO_TRY):
+        first.append(record)
+        try:
+            columns.require(record.header, record.line)
+            break
+        except KerasplausError as error:
+            errors.append(error)
+    if first and len(errors) == len(first):
+        raise errors[0]
+    yield from chain(first, records)
+
+
+def _records(name: str, pieces: Iterator[str]) -> Iterator[Record]:
     cursor = _Cursor(name, pieces)
     while cursor.peek():
         if cursor.take("["):

@@ -1,5 +1,6 @@
 """Records from a Parquet file, which is how Hugging Face publishes corpora."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -25,13 +26,22 @@ def read_parquet(stream: Stream, columns: Columns) -> Iterator[Record]:
     try:
         schema = pyarrow.parquet.read_schema(stream.file)
         columns.require(schema.names, 1)
-        header = tuple(field.name for field in schema if columns.is_used(field.name) and not field.type.num_fields)
-        # A text that the file stores once for many rows stays stored once, until each row asks for it.
-        file = pyarrow.parquet.ParquetFile(stream.file, read_dictionary=header)
+        header = tuple(filter(columns.is_used, schema.names))
+        for field in schema:
+            if field.name in header and field.type.num_fields:
+                raise KerasplausError(f"{stream.name}: the column {quoted(field.name)} holds lists. Write it as text.")
+        metadata = pyarrow.parquet.read_metadata(stream.file)
+        # A run of equal rows takes no space even unpacked, so each row counts as a short line of text.
+        check_expansion(stream.name, packed=stream.file.seek(0, os.SEEK_END), unpacked=32 * metadata.num_rows)
         number = 0
-        for group in range(file.num_row_groups):
-            _check_size(stream.name, file.metadata.row_group(group), header)
-            for batch in file.iter_batches(8192, row_groups=[group], columns=list(header), use_threads=False):
+        for group in range(metadata.num_row_groups):
+            stored = metadata.row_group(group)
+            chunks = [c for c in map(stored.column, range(stored.num_columns)) if c.path_in_schema in header]
+            _check_size(stream.name, chunks)
+            # A text that the file stores once for many rows stays stored once, until each row asks for it.
+            shared = [c.path_in_schema for c in chunks if not any("DELTA" in encoding for encoding in c.encodings)]
+            file = pyarrow.parquet.ParquetFile(stream.file, metadata=metadata, read_dictionary=shared, pre_buffer=False)
+            for batch in file.iter_batches(1024, row_groups=[group], columns=list(header), use_threads=False):
                 names = tuple(batch.schema.names)
                 for values in zip(*batch.columns, strict=True):
                     number += 1
@@ -45,8 +55,7 @@ def read_parquet(stream: Stream, columns: Columns) -> Iterator[Record]:
         ) from error
 
 
-def _check_size(name: str, group: Any, header: tuple[str, ...]) -> None:
-    chunks = [chunk for chunk in map(group.column, range(group.num_columns)) if chunk.path_in_schema in header]
+def _check_size(name: str, chunks: list[Any]) -> None:
     unpacked = sum(chunk.total_uncompressed_size for chunk in chunks)
     check_expansion(name, packed=sum(chunk.total_compressed_size for chunk in chunks), unpacked=unpacked)
     if unpacked > MAX_ROW_GROUP:

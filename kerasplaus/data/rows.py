@@ -47,9 +47,7 @@ def read_rows(
     for record in read_records(source, finder):
         layout = layouts.get(record.header)
         if layout is None:
-            if not layouts:  # a later JSON object that lacks a key has an empty cell there
-                finder.require(record.header, record.line)
-            if len(layouts) > 16:
+            if len(layouts) > 16:  # every JSON object may have other keys
                 layouts.popitem()
             layout = layouts[record.header] = finder.layout(record.header, record.line)
         try:
@@ -113,7 +111,7 @@ def _text(record: Record, at: int | None, what: str) -> str:
     text = "" if cell is None else cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
     if not text.isascii():  # an accent stored apart from its letter would split the word
         text = unicodedata.normalize("NFC", SURROGATE.sub("\ufffd", text))
-    return text.strip()
+    return text.rstrip("\0").strip()  # fixed-width exports pad with NUL
 
 
 def _sentence(record: Record, at: int | None, side: str) -> str:

@@ -1,6 +1,5 @@
 """From the name of some data to its records: which reader a source needs."""
 
-import re
 from collections.abc import Iterator
 from importlib.resources import as_file, files
 from itertools import chain
@@ -9,7 +8,7 @@ from pathlib import Path
 from kerasplaus.data.columns import Columns, Record
 from kerasplaus.data.delimited import read_delimited
 from kerasplaus.data.esnli import esnli_files
-from kerasplaus.data.json_records import read_json
+from kerasplaus.data.json_records import JSON_START, read_json
 from kerasplaus.data.messages import quoted
 from kerasplaus.data.parquet import read_parquet
 from kerasplaus.data.streams import open_stream
@@ -18,8 +17,6 @@ from kerasplaus.data.workbooks import read_workbook
 from kerasplaus.errors import KerasplausError
 
 _ESNLI_SPLITS = {"esnli": "test", "esnli:train": "train", "esnli:dev": "dev", "esnli:test": "test"}
-# A bracket alone does not make JSON: a title above a table may read "[draft]".
-_JSON_START = re.compile(r'\s*(\{\s*(["\'}]|$)|\[\s*([\[\]{"]|$))')
 
 
 def source_name(source: str | Path) -> str:
@@ -52,8 +49,8 @@ def _read_file(source: str | Path, columns: Columns) -> Iterator[Record]:
             pieces = read_pieces(stream)
             blank_lines, first = _first_text(pieces)
             pieces = chain(("\n" for _ in range(blank_lines)), [first], pieces)
-            if _JSON_START.match(first):
-                yield from read_json(stream.name, pieces)
+            if JSON_START.match(first):
+                yield from read_json(stream.name, pieces, columns)
             else:
                 yield from read_delimited(stream.name, numbered_lines(stream.name, pieces), columns)
 

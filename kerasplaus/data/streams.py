@@ -59,9 +59,9 @@ def open_stream(source: str | Path) -> Iterator[Stream]:
         raise KerasplausError(f"{name}: cannot read the file ({error.strerror or error}).") from error
 
 
-def check_expansion(name: str, *, packed: int, unpacked: int) -> None:
-    """Refuse a decompression bomb."""
-    if unpacked > max(FREE_EXPANSION, MAX_EXPANSION * packed):
+def check_expansion(name: str, *, packed: int, unpacked: int, free: int = FREE_EXPANSION) -> None:
+    """Refuse a decompression bomb. Content of up to `free` bytes is never one."""
+    if unpacked > max(free, MAX_EXPANSION * packed):
         raise KerasplausError(
             f"{name}: it unpacks to over {MAX_EXPANSION} times its size, which is past the limit for compressed "
             "files. If the data is real, pass it as plain text."

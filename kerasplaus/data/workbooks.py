@@ -37,6 +37,8 @@ def read_workbook(stream: Stream, columns: Columns) -> Iterator[Record]:
             yield from _records(stream.name, workbook.worksheets, columns)
     except KerasplausError:
         raise
+    except MemoryError as error:
+        raise KerasplausError(f"{stream.name}: the workbook does not fit in memory. Save it as CSV.") from error
     except Exception as error:  # openpyxl has no exception of its own for a damaged file
         raise KerasplausError(f"{stream.name}: the workbook is damaged ({quoted(error)}). Save it again.") from error
 
@@ -45,7 +47,9 @@ def _check_size(stream: Stream) -> None:
     # The declared sizes can be trusted: zipfile never unpacks more than them.
     with zipfile.ZipFile(stream.file) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
-        check_expansion(stream.name, packed=sum(m.compress_size for m in archive.infolist()), unpacked=unpacked)
+        packed = sum(member.compress_size for member in archive.infolist())
+    # Parsed XML can take 60 times the memory of its text, so less of it is let through unchecked.
+    check_expansion(stream.name, packed=packed, unpacked=unpacked, free=2 * MEGABYTE)
     if unpacked > MAX_WORKBOOK:
         raise KerasplausError(
             f"{stream.name}: the workbook unpacks to over the limit of {MAX_WORKBOOK // MEGABYTE} MB. Save it as CSV."
