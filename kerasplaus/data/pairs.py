@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+
+from kerasplaus.data.segments import Array
 from kerasplaus.data.tokens import tokenize
 from kerasplaus.errors import KerasplausError
 
@@ -29,6 +32,12 @@ class Pair:
     premise_highlights: tuple[Flags, ...] = ()
     hypothesis_highlights: tuple[Flags, ...] = ()
 
+    def __post_init__(self) -> None:
+        if self.label is not None and self.label not in LABELS:
+            raise KerasplausError(f"Unknown label {self.label!r}. Use entailment, neutral or contradiction.")
+        if len(self.premise_highlights) != len(self.hypothesis_highlights):
+            raise KerasplausError("The premise and the hypothesis need highlights from the same annotators.")
+
     @property
     def premise_tokens(self) -> list[str]:
         return tokenize(self.premise)
@@ -52,3 +61,8 @@ def as_pairs(items: Iterable[PairLike]) -> list[Pair]:
         else:
             raise KerasplausError(f"Item {number} is not a pair. Pass a list such as [(premise, hypothesis)].")
     return pairs
+
+
+def label_numbers(pairs: Iterable[Pair]) -> Array:
+    """Each pair's place in `LABELS`, or -1 if it has no label."""
+    return np.fromiter((-1 if pair.label is None else LABELS.index(pair.label) for pair in pairs), np.int32)

@@ -1,0 +1,1 @@
+"""The heuristic, metrics, faithfulness and the study: arrays in, numbers out."""

@@ -1,0 +1,1 @@
+"""Losses, the loop, strategies and checkpoints."""

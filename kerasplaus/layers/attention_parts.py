@@ -1,0 +1,109 @@
+"""The small layers that the attention block is put together from."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from kerasplaus.settings import ATTENTION_SCORES
+
+Tensor = Any
+Shape = tuple[int | None, ...]
+
+register = keras.saving.register_keras_serializable(package="kerasplaus")
+
+
+@register
+def last_state(inputs: list[Tensor]) -> Tensor:
+    """From [states, mask], the state at each row's last real token: (batch, width)."""
+    states, mask = inputs
+    positions = ops.cumsum(ops.ones_like(mask, dtype="int32"), axis=1) - 1
+    last = ops.max(ops.where(mask, positions, 0), axis=1, keepdims=True)
+    return ops.einsum("bt,btw->bw", ops.cast(positions == last, states.dtype), states)
+
+
+@register
+def last_bidirectional_state(inputs: list[Tensor]) -> Tensor:
+    """Where each direction of a BiLSTM ends: forward at the last real token, backward at the first."""
+    states, mask = inputs
+    count = ops.cumsum(ops.cast(mask, "int32"), axis=1)
+    ends = ops.stack([mask & (count == count[:, -1:]), mask & (count == 1)], axis=1)  # (batch, 2, time)
+    at_ends = ops.matmul(ops.cast(ends, states.dtype), states)  # (batch, 2, width)
+    units = states.shape[-1] // 2
+    return ops.concatenate([at_ends[:, 0, :units], at_ends[:, 1, units:]], axis=-1)
+
+
+def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
+    """Softmax over the last axis that gives masked positions exactly 0."""
+    return ops.softmax(ops.where(mask, scores, -1e30)) * ops.cast(mask, scores.dtype)
+
+
+@register
+class AttentionWeight(keras.layers.Layer):
+    """α = softmax(s) over real tokens. Takes [scores, mask], both (batch, time). A row of only padding is all 0."""
+
+    def call(self, inputs: list[Tensor]) -> Tensor:
+        scores, mask = inputs
+        return masked_softmax(scores, mask)
+
+    def compute_mask(self, inputs: list[Tensor], previous_mask: Any) -> None:
+        return None  # the mask travels as an explicit tensor
+
+
+@register
+class TransposedDense(keras.layers.Dense):
+    """A square `Dense` without bias that applies Wᵀ.
+
+    (W·hᵢ)ᵀq = hᵢᵀ(Wᵀq), and the right-hand side takes one product a sentence where the left takes one a token.
+    """
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return ops.einsum("bo,io->bi", inputs, self.kernel)
+
+
+@register
+class AttentionScore(keras.layers.Layer):
+    """Score each token's key kᵢ against the query q.
+
+    | kind | sᵢ | where the block passes as kᵢ |
+    |---|---|---|
+    | `general` | kᵢᵀq | W·hᵢ (Luong and others, 2015) |
+    | `dot` | kᵢᵀq | hᵢ |
+    | `cosine` | cos(kᵢ, q) | hᵢ |
+    | `additive` | vᵀtanh(kᵢ + W₂q) | W₁hᵢ (Bahdanau and others, 2015) |
+
+    Takes [keys (batch, time, width), query (batch, width)] and returns (batch, time). Padding is scored like any
+    token; `AttentionWeight` removes it.
+    """
+
+    def __init__(self, kind: str = "general", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if kind not in ATTENTION_SCORES:
+            raise ValueError(f'Unknown attention score "{kind}". Use {" or ".join(ATTENTION_SCORES)}.')
+        self.kind = kind
+
+    def build(self, input_shape: list[Shape]) -> None:
+        keys, query = input_shape
+        if self.kind == "additive":
+            self.query_kernel = self.add_weight(shape=(query[-1], keys[-1]), name="query_kernel")
+            self.v = self.add_weight(shape=(keys[-1], 1), name="v")
+
+    def call(self, inputs: list[Tensor]) -> Tensor:
+        keys, query = inputs
+        if self.kind == "additive":
+            hidden = ops.tanh(keys + ops.matmul(query, self.query_kernel)[:, None, :])
+            return ops.squeeze(ops.matmul(hidden, self.v), axis=-1)
+        if self.kind == "cosine":
+            keys, query = unit_length(keys), unit_length(query)
+        return ops.einsum("btw,bw->bt", keys, query)
+
+    def compute_mask(self, inputs: list[Tensor], previous_mask: Any) -> None:
+        return None
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "kind": self.kind}
+
+
+def unit_length(vectors: Tensor) -> Tensor:
+    """Scale the last axis to length 1. A zero vector, such as padding, stays zero and has a finite gradient."""
+    return vectors * ops.rsqrt(ops.maximum(ops.sum(ops.square(vectors), axis=-1, keepdims=True), 1e-12))

@@ -1,0 +1,71 @@
+"""Everything that decides what `fit` trains, and the named presets."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from kerasplaus.errors import KerasplausError
+
+ATTENTION_SCORES = ("general", "dot", "cosine", "additive")
+ACTIVATIONS = ("relu", "tanh")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The model's shape and how it is trained. The defaults are the paper's model with the `general` score."""
+
+    units: int = 300  # of the LSTM, in each direction
+    attention_score: str = "general"
+    attention_units: int = 128  # width of the attention block's output
+    hidden_units: int = 300  # of the classifier
+    activation: str = "relu"  # of the classifier
+    align: bool = False  # compare the sentences word by word before attending
+    train_vectors: bool = True
+    dropout: float = 0.2
+
+    epochs: int = 5
+    batch_size: int = 128
+    learning_rate: float = 0.002  # the peak: it warms up, then falls along a cosine
+    seed: int = 0
+
+    highlight_weight: float = 0.0
+    heuristic_weight: float = 0.0
+    entropy_weight: float = 0.0
+    diversity_weight: float = 0.0
+
+    def __post_init__(self) -> None:
+        for name in ("units", "attention_units", "hidden_units", "epochs", "batch_size"):
+            value = getattr(self, name)
+            self._require(name, isinstance(value, int) and value >= 1, "a whole number, 1 or more")
+        for name in ("highlight_weight", "heuristic_weight", "entropy_weight", "diversity_weight"):
+            self._require(name, 0 <= getattr(self, name) < math.inf, "0 or more")
+        self._require("learning_rate", 0 < self.learning_rate < math.inf, "above 0")
+        self._require("dropout", 0 <= self.dropout < 1, "at least 0 and below 1")
+        self._require("seed", isinstance(self.seed, int) and 0 <= self.seed < 2**32, "a whole number, 0 to 2^32 - 1")
+        self._require("attention_score", self.attention_score in ATTENTION_SCORES, " or ".join(ATTENTION_SCORES))
+        self._require("activation", self.activation in ACTIVATIONS, " or ".join(ACTIVATIONS))
+
+    def _require(self, name: str, holds: bool, wanted: str) -> None:
+        if not holds:
+            raise KerasplausError(f"{name} is {getattr(self, name)!r}. It must be {wanted}.")
+
+    @classmethod
+    def preset(cls, name: str, **changes: Any) -> "Settings":
+        """The settings of a shipped model, with any changes.
+
+        >>> Settings.preset("paper", units=64).attention_score
+        'dot'
+        """
+        if name not in PRESETS:
+            raise KerasplausError(f'Unknown preset "{name}". Use {" or ".join(PRESETS)}.')
+        return dataclasses.replace(PRESETS[name], **changes)
+
+
+# These fix which weights a model has and what they mean, so a model that is continued must keep them.
+ARCHITECTURE = ("units", "attention_score", "attention_units", "hidden_units", "activation", "align")
+
+PRESETS = {
+    "paper": Settings(attention_score="dot"),
+    "plausible": Settings(units=128, align=True, train_vectors=False, highlight_weight=4.0),
+}

@@ -1,0 +1,66 @@
+"""One step of training, the same on one device, on several, and on several machines."""
+
+from collections.abc import Callable
+
+import keras
+import tensorflow as tf
+
+from kerasplaus.data.vocabulary import PADDING
+from kerasplaus.layers.attention_parts import Tensor
+from kerasplaus.models.inference import IDS, PER_TOKEN
+from kerasplaus.models.nli import named_outputs
+from kerasplaus.settings import Settings
+from kerasplaus.training.examples import Batch
+from kerasplaus.training.losses import diversity_loss, entropy_loss, heuristic_loss, highlight_loss
+
+
+def build_train_step(
+    model: keras.Model, optimizer: keras.Optimizer, settings: Settings, strategy: tf.distribute.Strategy
+) -> Callable[[Batch], Tensor]:
+    """A function that trains on one whole batch and returns its mean loss.
+
+    Keras's own `fit` is not used: it fails on several workers, and misweights an uneven last batch on several devices.
+    """
+    outputs = model.get_layer("logits").output, named_outputs(model, "attention"), named_outputs(model, "states")
+    inside = keras.Model(model.inputs, outputs)
+
+    def pair_losses(batch: Batch) -> Tensor:
+        logits, attention, states = inside(batch.ids, training=True)
+        total = tf.nn.sparse_softmax_cross_entropy_with_logits(batch.labels, logits)
+        masks = [ids != PADDING for ids in batch.ids]
+        for weight, loss, truths, outputs in (
+            (settings.highlight_weight, highlight_loss, batch.highlights, attention),
+            (settings.heuristic_weight, heuristic_loss, batch.heuristic, attention),
+            (settings.entropy_weight, entropy_loss, masks, attention),
+            (settings.diversity_weight, diversity_loss, masks, states),
+        ):
+            if weight:
+                total += weight * (loss(truths[0], outputs[0]) + loss(truths[1], outputs[1])) / 2
+        return total
+
+    def on_replica(batch: Batch) -> Tensor:
+        shard, row_weight = _shard(batch)
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_sum(pair_losses(shard)) * row_weight
+        optimizer.apply(tape.gradient(loss, model.trainable_weights), model.trainable_weights)
+        return loss
+
+    @tf.function(input_signature=[Batch(tf.TensorSpec((None,), tf.int32), IDS, PER_TOKEN, PER_TOKEN)], autograph=False)
+    def step(batch: Batch) -> Tensor:
+        return strategy.reduce("SUM", strategy.run(on_replica, args=(batch,)), axis=None)
+
+    return step
+
+
+def _shard(batch: Batch) -> tuple[Batch, Tensor]:
+    """This replica's rows, and the weight of each in the loss.
+
+    The optimiser sums over replicas, so a row weighs 1 / the size of the whole batch. A replica left with no row
+    must still join that sum, so it runs one row at weight 0.
+    """
+    context = tf.distribute.get_replica_context()
+    replica, replicas = tf.cast(context.replica_id_in_sync_group, tf.int32), context.num_replicas_in_sync
+    size = tf.size(batch.labels)
+    start, end = size * replica // replicas, size * (replica + 1) // replicas
+    shard = tf.nest.map_structure(lambda rows: rows[start : tf.maximum(end, start + 1)], batch)
+    return shard, tf.cast(end > start, tf.float32) / tf.cast(size, tf.float32)
