@@ -1,0 +1,71 @@
+"""What `score`, `compare` and `describe` print: plain text, at most 100 columns wide."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from kerasplaus.plausibility.results import Scores
+from kerasplaus.report.comparison_tables import comparison_tables
+from kerasplaus.report.description_tables import description_tables
+from kerasplaus.report.score_tables import score_tables
+from kerasplaus.report.table import wrapped
+from kerasplaus.report.verdict import summary, verdict
+
+_MAIN_TABLES = ("plausibility", "against_heuristic", "correlation", "faithfulness", "classification")
+
+
+def format_scores(scores: Scores) -> str:
+    """The verdict, the main tables and the notes of one run."""
+    found, tables = verdict(scores), score_tables(scores)
+    return _paragraphs(
+        wrapped(summary(scores)),
+        wrapped(found.headline),
+        _bullets(found.findings, "  - "),
+        *(tables[name].as_text() for name in _MAIN_TABLES if name in tables),
+        _bullets(found.cautions, "Note: "),
+    )
+
+
+def format_comparison(comparison: dict[str, Any]) -> str:
+    """Saved runs side by side, and the differences between them."""
+    return _paragraphs(
+        "\n".join(wrapped(f"{run['name']}: {summary(run['scores'])}") for run in comparison["runs"]),
+        *(table.as_text() for table in comparison_tables(comparison)),
+        _bullets(comparison["notes"], "Note: "),
+    )
+
+
+def format_description(description: dict[str, Any]) -> str:
+    """A corpus's sizes, labels, lengths, highlights and unknown words."""
+    facts = [
+        f"{description['data']}: {_count(description['pairs'], 'pair')}, "
+        f"{_count(description['distinct_premises'], 'distinct premise')}, {_count(description['tokens'], 'token')}, "
+        f"{_count(description['distinct_words'], 'distinct word')}."
+    ]
+    facts += [f"Skipped: {_count(rows, 'row')} with {reason}." for reason, rows in description["skipped"].items()]
+    if description["unaligned"]:
+        facts.append(f"Highlights that could not be aligned: {_count(description['unaligned'], 'pair')}.")
+    if description["highlight_rate"] is None:
+        facts.append("There are no highlights.")
+    else:
+        facts.append(
+            f"Highlight rate: {description['highlight_rate']:.2%} of the tokens of "
+            f"{_count(description['annotated_pairs'], 'pair')}, in the first of up to "
+            f"{_count(description['annotators'], 'set')} of highlights."
+        )
+    return _paragraphs(
+        "\n".join(map(wrapped, facts)),
+        *(table.as_text() for table in description_tables(description)),
+        _bullets(description["notes"], "Note: "),
+    )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _bullets(lines: Iterable[str], bullet: str) -> str:
+    return "\n".join(wrapped(line, bullet=bullet) for line in lines)
+
+
+def _paragraphs(*paragraphs: str) -> str:
+    return "\n\n".join(filter(None, paragraphs))

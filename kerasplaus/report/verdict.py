@@ -1,0 +1,139 @@
+"""The study's findings in plain words. A difference is claimed only where its interval leaves out zero."""
+
+from dataclasses import dataclass
+
+from kerasplaus.plausibility.results import Scores
+from kerasplaus.report.score_tables import truth_in_words
+from kerasplaus.report.table import Estimate
+
+FEWEST_PAIRS = 10  # a bootstrap over fewer gives intervals too narrow to trust
+
+_RIVALS = {"heuristic": "the word-similarity heuristic", "content_words": "marking every content word"}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    findings: list[str]
+    cautions: list[str]
+
+
+def verdict(scores: Scores) -> Verdict:
+    """What a reader should take from a run, and what should give them pause."""
+    findings = [
+        _against_chance(scores),
+        *(_against(scores, rival, words, "average_precision", "average precision") for rival, words in _RIVALS.items()),
+        # An annotator's map has two values, which holds down its average precision but not its F1.
+        _against(scores, "other_annotator", "a second annotator", "token_f1", "token F1"),
+        _stop_words(scores),
+        _faithfulness(scores),
+        _accuracy(scores),
+    ]
+    return Verdict(_headline(scores), list(filter(None, findings)), list(scores["notes"]))
+
+
+def summary(scores: Scores) -> str:
+    """One line on what was scored."""
+    model = f"Model {scores['model']}" if scores["model"] else "No model,"
+    labels = " or ".join(scores["labels"])
+    which = {"gold": f" (labelled {labels})", "predicted": f" (predicted as {labels})", "all": ""}
+    return (
+        f"{model} on {scores['data']}: {scores['scored_pairs']:,} of {scores['pairs']:,} "
+        f"pair{'s' * (scores['pairs'] != 1)} scored{which[scores['selected_by']]}."
+    )
+
+
+def _direction(scores: Scores, estimate: Estimate, *, around: float = 0.0) -> int | None:
+    """1 if clearly above, -1 if clearly below, 0 if the interval holds `around`, None with no interval to trust."""
+    if estimate.value is None or not estimate.interval or scores["scored_pairs"] < FEWEST_PAIRS:
+        return None
+    return int(estimate.interval[0] > around) - int(estimate.interval[1] < around)
+
+
+def _lead(scores: Scores, rival: str, key: str) -> int | None:
+    return _direction(scores, Estimate.of(scores["differences"].get(rival), key))
+
+
+def _subject(scores: Scores) -> str:
+    name = scores["main_map"]
+    return {"attention": "The model's attention", "heuristic": "The heuristic"}.get(name, f"The map {name}")
+
+
+def _headline(scores: Scores) -> str:
+    subject = _subject(scores)
+    target = "the heuristic" if scores["truth"] == "heuristic" else "the highlights"
+    auroc = Estimate.of(scores["maps"][scores["main_map"]], "auroc")
+    if auroc.value is None:
+        return "No verdict: plausibility is undefined unless some scored words are in the truth and some are not."
+    direction = _direction(scores, auroc, around=0.5)
+    if direction is None:
+        reason = "there are too few pairs" if scores["scored_pairs"] < FEWEST_PAIRS else "there are no intervals"
+        return f"No verdict: {reason} to tell a real difference from luck."
+    if direction < 1:
+        return f"{subject} matches {target} {'worse' if direction else 'no better'} than chance."
+    opening = f"{subject} matches {target} better than chance"
+    leads = {words: _lead(scores, rival, "average_precision") for rival, words in _RIVALS.items()}
+    # The least flattering comparison is the one that leads.
+    for lead, link in [(-1, "but less well than"), (0, "but not clearly better than"), (1, "and better than")]:
+        if rivals := [words for words, found in leads.items() if found == lead]:
+            return f"{opening}, {link} {' or '.join(rivals)}."
+    return f"{opening}."
+
+
+def _against_chance(scores: Scores) -> str | None:
+    figures = scores["maps"][scores["main_map"]]
+    if figures["auroc"] is None or figures["average_precision"] is None:
+        return None
+    return (
+        f"Against {truth_in_words(scores)}, {scores['main_map']} has an AUROC of {figures['auroc']:.3f} (chance is "
+        f"0.5) and an average precision of {figures['average_precision']:.3f} (chance is "
+        f"{scores['highlight_rate']:.3f})."
+    )
+
+
+def _both(scores: Scores, rival: str, key: str) -> str | None:
+    """The main map's figure against the rival's, and the interval of their difference."""
+    ours, theirs = (scores["maps"].get(name, {}).get(key) for name in (scores["main_map"], rival))
+    if rival == scores["main_map"] or ours is None or theirs is None:
+        return None
+    text = f"{ours:z.3f} against {theirs:z.3f}"
+    if _lead(scores, rival, key) is None:
+        return text
+    low, high = scores["differences"][rival][f"{key}_interval"]
+    return f"{text} (difference {low:+z.3f} to {high:+z.3f})"
+
+
+def _against(scores: Scores, rival: str, words: str, key: str, metric: str) -> str | None:
+    link = {1: "It does better than", -1: "It does worse than", 0: "It cannot be told apart from", None: "Beside"}
+    figures = _both(scores, rival, key)
+    return figures and f"{link[_lead(scores, rival, key)]} {words}: {metric} {figures}."
+
+
+def _stop_words(scores: Scores) -> str | None:
+    share = scores["maps"][scores["main_map"]]["stop_word_share"]
+    if share is None:
+        return None
+    highlights = (scores["human"] or {}).get("stop_word_share")
+    return (
+        f"{_subject(scores)} puts {share:.0%} of its weight on stop words and punctuation, which make up "
+        f"{scores['all_tokens']['stop_word_share']:.0%} of the text"
+        + ("." if highlights is None else f" and {highlights:.0%} of the highlights.")
+    )
+
+
+def _faithfulness(scores: Scores) -> str | None:
+    link = {1: "more than", -1: "less than", 0: "no more, as far as can be told, than"}
+    figures = _both(scores, "random", "comprehensiveness")
+    lead = _lead(scores, "random", "comprehensiveness")
+    if lead is None:
+        return figures and f"Its comprehensiveness, beside that of a random map, is {figures}."
+    return (
+        f"Deleting its top words lowers the model's confidence {link[lead]} deleting random words does: "
+        f"comprehensiveness {figures}."
+    )
+
+
+def _accuracy(scores: Scores) -> str | None:
+    if scores["accuracy"] is None:
+        return None
+    return f"The model gives the right label to {scores['accuracy']:.1%} of the labelled pairs."

@@ -1,0 +1,57 @@
+"""Writing a study's report folder."""
+
+from pathlib import Path
+
+from kerasplaus.errors import KerasplausError
+from kerasplaus.files import replacing, require_writable
+from kerasplaus.plausibility.results import Study
+from kerasplaus.report.figures import FIGURES
+from kerasplaus.report.heat_maps import save_figure
+from kerasplaus.report.page import render_page
+from kerasplaus.report.score_tables import possible_tables, score_tables
+
+
+def write_report(study: Study, folder: str | Path) -> Path:
+    """Write `report.html`, `figures/` (PNG and PDF) and `tables/` (CSV and LaTeX), and return the page's path.
+
+    A figure or table that an earlier run left, and this one does not have, is removed. No other file is touched.
+    """
+    folder = Path(folder)
+    for place in (folder, folder / "figures", folder / "tables"):
+        require_writable(place)
+
+    pictures = {}
+    for name, draw in FIGURES.items():
+        png, pdf = folder / "figures" / f"{name}.png", folder / "figures" / f"{name}.pdf"
+        if (figure := draw(study)) is None:
+            _remove(png, pdf)
+            continue
+        save_figure(figure, png)
+        figure.set_layout_engine("none")  # the layout is settled, and working it out again is half the cost of a save
+        save_figure(figure, pdf)
+        pictures[name] = png.read_bytes()
+
+    for table in possible_tables(study.scores):
+        csv, tex = folder / "tables" / f"{table.name}.csv", folder / "tables" / f"{table.name}.tex"
+        if table.has_figures():
+            _write(csv, table.as_csv())
+            _write(tex, table.as_latex())
+        else:
+            _remove(csv, tex)
+
+    page = folder / "report.html"
+    _write(page, render_page(study, score_tables(study.scores), pictures))
+    return page
+
+
+def _write(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def _remove(*paths: Path) -> None:
+    for path in paths:
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            raise KerasplausError(f"{path}: cannot remove this old file ({error.strerror}). Move it away.") from error
