@@ -3,11 +3,13 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kerasplaus.errors import KerasplausError
+
+_READY = ".ready"
 
 
 def require_writable(folder: Path) -> None:
@@ -23,52 +25,71 @@ def require_writable(folder: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write a file or folder at. It takes the place of `path` only if the block succeeds."""
+    """Yield a path to write a file at. It takes the place of `path` only if the block succeeds."""
     if path.exists() and not (path.is_file() or path.is_dir()):  # a pipe or a device cannot be swapped
         yield path
         return
     target = path.resolve()
-    draft = target.with_name(f".draft-{target.name}")
-    _remove(draft)
-    try:
+    with _drafting(target.with_name(f".draft-{target.name}"), path) as draft:
         yield draft
-        for file in [draft, *draft.rglob("*")]:
-            if file.is_file():
-                with file.open("r+b") as written:
-                    os.fsync(written.fileno())
-        if draft.is_dir() and target.is_dir():
-            _swap_folders(draft, target)
-        else:
-            draft.replace(target)
+        _flush(draft)
+        draft.replace(target)
+
+
+@contextmanager
+def publishing(folder: Path, *, keys: Sequence[str]) -> Iterator[Path]:
+    """Yield an empty folder to write in. If the block succeeds, its files join `folder` or replace their namesakes.
+
+    The user's other files in `folder` stay. `keys` are the files without which no reader accepts the folder: they are
+    removed first and arrive last, so a mix of old and new files never passes for whole.
+    """
+    with _drafting(folder / ".draft", folder) as draft:
+        draft.mkdir(parents=True)
+        yield draft
+        for file in _files(draft):
+            _flush(file)
+        draft.rename(folder / _READY)
+        finish_publishing(folder, keys=keys)
+
+
+def finish_publishing(folder: Path, *, keys: Sequence[str]) -> None:
+    """Move a complete draft into place. Readers call this too, in case a kill interrupted the move."""
+    ready = folder / _READY
+    if not ready.is_dir():
+        return
+    for key in keys:
+        if (ready / key).exists():
+            (folder / key).unlink(missing_ok=True)
+    for file in sorted(_files(ready), key=lambda file: (file.name in keys, file)):
+        target = folder / file.relative_to(ready)
+        target.parent.mkdir(exist_ok=True)
+        file.replace(target)
+    shutil.rmtree(ready)
+
+
+@contextmanager
+def _drafting(draft: Path, shown: Path) -> Iterator[Path]:
+    try:
+        _remove(draft)
+        yield draft
     except BrokenPipeError:
         raise
     except OSError as error:
         raise KerasplausError(
-            f"{path}: cannot write ({error.strerror or error}). Free some space or choose another place."
+            f"{shown}: cannot write ({error.strerror or error}). Free some space or choose another place."
         ) from error
     finally:
-        _remove(draft)
+        with suppress(OSError):
+            _remove(draft)
 
 
-def recover(folder: Path) -> None:
-    """Put back a folder that a kill caught between the two renames of its replacement."""
-    folder = folder.resolve()
-    if not folder.exists() and _set_aside(folder).is_dir():
-        _set_aside(folder).rename(folder)
+def _files(folder: Path) -> list[Path]:
+    return [path for path in folder.rglob("*") if path.is_file()]
 
 
-def _set_aside(folder: Path) -> Path:
-    return folder.with_name(f".replaced-{folder.name}")
-
-
-def _swap_folders(draft: Path, target: Path) -> None:
-    _remove(_set_aside(target))
-    target.rename(_set_aside(target))
-    try:
-        draft.rename(target)
-    finally:
-        recover(target)
-    _remove(_set_aside(target))
+def _flush(file: Path) -> None:
+    with file.open("r+b") as written:
+        os.fsync(written.fileno())
 
 
 def _remove(path: Path) -> None:

@@ -9,6 +9,7 @@ from kerasplaus.errors import KerasplausError
 
 ATTENTION_SCORES = ("general", "dot", "cosine", "additive")
 ACTIVATIONS = ("relu", "tanh")
+STRATEGIES = ("auto", "mirrored", "multi-worker")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +50,10 @@ class Settings:
     def _require(self, name: str, holds: bool, wanted: str) -> None:
         if not holds:
             raise KerasplausError(f"{name} is {getattr(self, name)!r}. It must be {wanted}.")
+
+    def continued(self) -> "Settings":
+        """For adapting a trained model: a step small enough not to undo what it knows."""
+        return dataclasses.replace(self, learning_rate=min(self.learning_rate, 0.0005))
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> "Settings":

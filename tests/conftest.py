@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+import kerasplaus
+
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -11,3 +13,19 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("needs the real corpora in ../shared/data, which are not part of the repository")
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """Settings that train in seconds."""
+    return kerasplaus.Settings(units=8, attention_units=8, hidden_units=8, epochs=2, batch_size=32)
+
+
+@pytest.fixture(scope="session")
+def model(tiny, tmp_path_factory):
+    return kerasplaus.fit("sample", tmp_path_factory.mktemp("models") / "tiny", settings=tiny)
+
+
+@pytest.fixture(scope="session")
+def model_folder(model):
+    return model.path

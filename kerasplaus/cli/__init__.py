@@ -1,0 +1,21 @@
+"""Options in, one workflow call, a message out. Workflows are imported inside each command, so `--help` is instant."""
+
+import click
+
+from kerasplaus import __version__
+from kerasplaus.cli.fitting import fit
+from kerasplaus.cli.predicting import explain, predict
+from kerasplaus.cli.scoring import compare, describe, score
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="kerasplaus")
+def main() -> None:
+    """Would a person agree with this attention map? Measure it, and train for it.
+
+    Try: kerasplaus score --data sample
+    """
+
+
+for _command in (fit, score, explain, predict, describe, compare):
+    main.add_command(_command)

@@ -65,7 +65,7 @@ class Segments:
     def mask(self, sentences: Array) -> Array:
         """(sentences, longest), true at real tokens."""
         lengths = self.lengths[sentences]
-        return np.arange(lengths.max()) < lengths[:, None]
+        return np.arange(lengths.max(initial=0)) < lengths[:, None]
 
     def pad(self, values: Array, sentences: Array) -> Array:
         """(sentences, longest): the values of these sentences, then zeros."""

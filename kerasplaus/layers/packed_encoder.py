@@ -9,13 +9,17 @@ Three sentences of lengths 3, 2 and 2 are laid out step by step, longest first:
 Each step of the LSTM then reads the next slice, and the batch shrinks as sentences end.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import keras
 import tensorflow as tf
 
 from kerasplaus.layers.attention_parts import Shape, Tensor, register
+
+_gradients_wanted = ContextVar("gradients_wanted", default=True)
 
 
 @register
@@ -153,21 +157,41 @@ def packed_bilstm(
         step_of_token = tf.boolean_mask(tf.cumsum(ones, axis=1, exclusive=True, reverse=backward), real)
         slot_of_token = tf.gather(starts, step_of_token) + rank_of_token
         token_in_slot = tf.math.invert_permutation(slot_of_token)
-        row_in_slot = token_in_slot if row_of_token is None else tf.gather(row_of_token, token_in_slot)
         kernel, recurrent_kernel, bias = (tf.convert_to_tensor(weight) for weight in lstm.cell.weights)
-        inputs = _take(tf.nn.bias_add(tf.matmul(rows, kernel), bias), row_in_slot)
-        halves.append(_take(_lstm(inputs, recurrent_kernel, starts, sizes), slot_of_token))
+        if row_of_token is None:
+            inputs = tf.nn.bias_add(tf.matmul(_permute(rows, token_in_slot, slot_of_token), kernel), bias)
+        else:
+            inputs = _take(tf.nn.bias_add(tf.matmul(rows, kernel), bias), tf.gather(row_of_token, token_in_slot))
+        halves.append(_permute(_lstm(inputs, recurrent_kernel, starts, sizes), slot_of_token, token_in_slot))
     return tf.concat(halves, axis=1)
+
+
+@contextmanager
+def inference_only() -> Iterator[None]:
+    """Trace without the hand-written gradients. They keep every gate's values, and a SavedModel cannot hold them."""
+    token = _gradients_wanted.set(False)
+    try:
+        yield
+    finally:
+        _gradients_wanted.reset(token)
+
+
+def _custom_gradient(function: Callable[..., tuple[Tensor, Any]]) -> Callable[..., Tensor]:
+    return tf.custom_gradient(function) if _gradients_wanted.get() else lambda *inputs: function(*inputs)[0]
 
 
 def _take(rows: Tensor, indices: Tensor) -> Tensor:
     """`tf.gather` with a dense gradient. The sparse one would only be made dense by the next operation."""
 
-    @tf.custom_gradient
+    @_custom_gradient
     def take(rows: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         return tf.gather(rows, indices), lambda d: tf.math.unsorted_segment_sum(d, indices, tf.shape(rows)[0])
 
     return take(rows)
+
+
+def _permute(rows: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
+    return _custom_gradient(lambda rows: (tf.gather(rows, order), lambda d: tf.gather(d, inverse)))(rows)
 
 
 def _lstm(inputs: Tensor, recurrent_kernel: Tensor, starts: Tensor, sizes: Tensor) -> Tensor:
@@ -180,6 +204,7 @@ def _lstm(inputs: Tensor, recurrent_kernel: Tensor, starts: Tensor, sizes: Tenso
     """
     units, steps = recurrent_kernel.shape[0], tf.size(sizes)
     rows = tf.TensorShape([None, units])
+    arrays = 7 if _gradients_wanted.get() else 1  # how many of a cell's values to keep
     sigmoid_gradient, tanh_gradient = tf.raw_ops.SigmoidGrad, tf.raw_ops.TanhGrad
 
     def at(step: Tensor, slots: Tensor) -> Tensor:
@@ -195,7 +220,7 @@ def _lstm(inputs: Tensor, recurrent_kernel: Tensor, starts: Tensor, sizes: Tenso
         tanh_c = tf.tanh(c)
         h = o * tanh_c
         values = (h, i, f, g, o, c_before, tanh_c)
-        return step + 1, h, c, [array.write(step, value) for array, value in zip(kept, values, strict=True)]
+        return step + 1, h, c, [array.write(step, value) for array, value in zip(kept, values, strict=False)]
 
     def cell_gradient(step: Tensor, dh: Tensor, dc: Tensor, kept: list[tf.TensorArray]) -> tuple[Tensor, Tensor]:
         i, f, g, o, c_before, tanh_c = (array.read(step) for array in kept[1:])
@@ -208,14 +233,14 @@ def _lstm(inputs: Tensor, recurrent_kernel: Tensor, starts: Tensor, sizes: Tenso
         ]
         return tf.concat(dz, axis=1), dc * f
 
-    @tf.custom_gradient
+    @_custom_gradient
     def run(x: Tensor, u: Tensor) -> tuple[Tensor, Callable[[Tensor], tuple[Tensor, Tensor]]]:
         def forward(step: Tensor, h: Tensor, c: Tensor, kept: list[tf.TensorArray]) -> tuple[Any, ...]:
             return cell(step, at(step, x) + tf.matmul(h[: sizes[step]], u), c[: sizes[step]], kept)
 
         # Step 0 starts from h = 0, so it needs no product with U, here or on the way back.
-        first = cell(tf.constant(0), at(0, x), tf.zeros([sizes[0], units]), [history(units) for _ in range(7)])
-        shapes = (tf.TensorShape([]), rows, rows, [tf.TensorShape(None)] * 7)
+        first = cell(tf.constant(0), at(0, x), tf.zeros([sizes[0], units]), [history(units) for _ in range(arrays)])
+        shapes = (tf.TensorShape([]), rows, rows, [tf.TensorShape(None)] * arrays)
         *_, kept = tf.while_loop(lambda step, *_: step < steps, forward, first, shape_invariants=shapes)
         states = kept[0].concat()
 

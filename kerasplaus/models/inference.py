@@ -8,6 +8,7 @@ from kerasplaus.data.pairs import LABELS
 from kerasplaus.data.segments import Array
 from kerasplaus.data.tokenized import TokenizedPairs
 from kerasplaus.data.vocabulary import Vocabulary
+from kerasplaus.layers.packed_encoder import inference_only
 from kerasplaus.models.batching import pad_pairs, plan_batches, unpad_pairs
 from kerasplaus.models.nli import named_outputs
 
@@ -29,7 +30,7 @@ class Runner:
     def __init__(self, model: keras.Model, vocabulary: Vocabulary) -> None:
         self.model, self.vocabulary = model, vocabulary
         both = with_attention(model)
-        self.step = tf.function(lambda ids: both(ids), input_signature=[IDS], autograph=False)
+        self.step = tf.function(inference_only()(lambda ids: both(ids)), input_signature=[IDS], autograph=False)
 
     def run(self, tokens: TokenizedPairs) -> tuple[Array, Array]:
         """The probabilities (pairs, 3) and the flat attention map."""

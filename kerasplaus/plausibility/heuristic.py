@@ -1,13 +1,14 @@
 """The word-similarity heuristic: a map that needs no model and no highlights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy import sparse
 
+from kerasplaus.data.pairs import PairLike, as_pairs
 from kerasplaus.data.segments import Array
 from kerasplaus.data.tokenized import TokenizedPairs
-from kerasplaus.data.vectors import WordVectors
+from kerasplaus.data.vectors import WordVectors, load_vectors
 from kerasplaus.plausibility.scaling import divide, min_max
 
 _CHUNK_TOKENS = 8192
@@ -47,3 +48,15 @@ def heuristic_map(tokens: TokenizedPairs, vectors: WordVectors) -> Array:
 def cosine_matrix(premise_codes: Array, hypothesis_codes: Array, unit: Array) -> Array:
     """(premise tokens, hypothesis tokens): the similarity of each two words, as the heuristic defines it."""
     return np.where(premise_codes[:, None] == hypothesis_codes, 1.0, unit[premise_codes] @ unit[hypothesis_codes].T)
+
+
+def heuristic(pairs: Iterable[PairLike], vectors: WordVectors | None = None) -> list[tuple[Array, Array]]:
+    """For each pair, the heuristic maps of its premise and its hypothesis. The default vectors are the bundled ones.
+
+    >>> [(_, hypothesis)] = heuristic([("A boy plays soccer in the park.", "A child is outside.")])
+    >>> hypothesis.round(2)
+    array([0.  , 1.  , 0.  , 0.86, 0.  ])
+    """
+    tokens = TokenizedPairs.of(as_pairs(pairs))
+    maps = tokens.sentences.split(heuristic_map(tokens, vectors or load_vectors(words=set(tokens.words))))
+    return list(zip(maps[::2], maps[1::2], strict=True))

@@ -1,0 +1,1 @@
+"""The model folder: export, load, and the object that predicts and explains."""

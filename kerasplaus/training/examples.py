@@ -29,6 +29,7 @@ class Examples:
     tokens: TokenizedPairs
     labels: Array
     ids: Array
+    marks: Highlights
     highlights: Array  # the share of annotators who marked each token; zeros for a plain pair
     heuristic: Array  # zeros for a neutral pair, which no similar word explains
 
@@ -42,8 +43,8 @@ class Examples:
         if vectors is not None:
             wanted = tokens.sentences.spread(np.repeat(labels != LABELS.index("neutral"), 2))
             heuristic[wanted] = heuristic_map(tokens, vectors)[wanted]
-        highlights = Highlights.of(pairs, tokens).share(tokens).astype(np.float32)
-        return cls(tokens, labels, vocabulary.encode(tokens), highlights, heuristic)
+        marks = Highlights.of(pairs, tokens)
+        return cls(tokens, labels, vocabulary.encode(tokens), marks, marks.share(tokens).astype(np.float32), heuristic)
 
     def batch(self, pairs: Array) -> Batch:
         padded = (pad_pairs(self.tokens, values, pairs) for values in (self.ids, self.highlights, self.heuristic))

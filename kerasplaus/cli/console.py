@@ -1,0 +1,97 @@
+"""How every command meets the terminal: results on stdout, progress on stderr, and one line for a fault."""
+
+import json
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from kerasplaus.errors import KerasplausError
+
+
+class Command(click.Command):
+    """A command with `--verbose`, whose faults become a message and an exit code."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params.append(click.Option(["--verbose"], is_flag=True, help="Show TensorFlow's log, and tracebacks."))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        verbose = ctx.params.pop("verbose")
+        try:
+            with _logging(verbose):
+                return super().invoke(ctx)
+        except KeyboardInterrupt:
+            hint = " Continue from the last whole epoch with --resume." if self.name == "fit" else ""
+            click.echo(f"\nInterrupted.{hint}", err=True)
+            ctx.exit(130)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (KerasplausError, OSError, MemoryError) as error:
+            if verbose:
+                raise
+            raise click.ClickException(_printable(str(error) or "Out of memory.")) from error
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2, allow_nan=False))
+
+
+def wants_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _printable(text: str) -> str:
+    from kerasplaus.report.words import printable
+
+    return printable(text)
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        click.echo(prefix + _printable(record.getMessage()), err=True)
+
+
+@contextmanager
+def _logging(verbose: bool) -> Iterator[None]:
+    ours, handler = logging.getLogger("kerasplaus"), _Handler()
+    level, propagate = ours.level, ours.propagate
+    ours.addHandler(handler)
+    ours.setLevel(logging.INFO)
+    ours.propagate = False
+    try:
+        if verbose:
+            yield
+        else:
+            with _quiet_tensorflow():
+                yield
+    finally:
+        ours.removeHandler(handler)
+        ours.setLevel(level)
+        ours.propagate = propagate
+
+
+@contextmanager
+def _quiet_tensorflow() -> Iterator[None]:
+    """TensorFlow's C++ code logs to descriptor 2 before any setting applies, so Python gets a copy and it gets none."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    for name in ("tensorflow", "absl"):
+        logging.getLogger(name).disabled = True
+    original = sys.stderr
+    if original is None or original is not sys.__stderr__:  # someone else, such as a notebook, has taken it over
+        yield
+        return
+    with open(os.dup(2), "w", buffering=1, encoding=original.encoding, errors="backslashreplace") as copy:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        sys.stderr = copy
+        try:
+            yield
+        finally:
+            sys.stderr = original
+            os.dup2(copy.fileno(), 2)

@@ -1,0 +1,57 @@
+"""The `fit` command."""
+
+import dataclasses
+from typing import Any
+
+import click
+
+from kerasplaus.cli import options
+from kerasplaus.cli.console import Command
+from kerasplaus.settings import ACTIVATIONS, ATTENTION_SCORES, PRESETS, STRATEGIES, Settings
+
+
+@click.command(cls=Command)
+@click.option("--data", required=True, multiple=True, metavar="DATA", help=f"{options.DATA_HELP} Repeatable.")
+@click.option("--dev", metavar="DATA", help="Pairs that choose the epoch. Default: a tenth of the premises.")
+@click.option("--out", required=True, metavar="DIR", help="The model folder to write.")
+@options.vectors
+@click.option("--preset", type=click.Choice(list(PRESETS)), help="Start from a shipped model's settings.")
+@click.option("--init", metavar="MODEL", help="Continue from this model's weights and settings.")
+@click.option("--attention-score", type=click.Choice(ATTENTION_SCORES))
+@click.option("--units", type=int, help="Of the LSTM, in each direction.")
+@click.option("--activation", type=click.Choice(ACTIVATIONS), help="Of the classifier's hidden layer.")
+@click.option("--align/--no-align", default=None, help="Compare the sentences word by word before attending.")
+@click.option("--train-vectors/--freeze-vectors", default=None)
+@click.option("--dropout", type=float)
+@click.option("--epochs", type=int)
+@click.option("--batch-size", type=int, help="Over all devices together.")
+@click.option("--learning-rate", type=float, help="The peak of the schedule.")
+@click.option("--highlight-weight", type=float, help="Pull attention toward people's highlights.")
+@click.option("--heuristic-weight", type=float, help="Pull attention toward the word-similarity heuristic.")
+@click.option("--entropy-weight", type=float, help="Push attention onto few words.")
+@click.option("--diversity-weight", type=float, help="Push a sentence's hidden states apart.")
+@click.option("--limit", type=click.IntRange(1), help="Use only the first N pairs of each --data.")
+@click.option("--seed", type=int)
+@click.option("--resume", is_flag=True, help="Continue an interrupted run.")
+@click.option("--overwrite", is_flag=True, help="Replace the model in --out, once the new one is finished.")
+@click.option("--strategy", type=click.Choice(STRATEGIES), default="auto", show_default=True)
+@options.reading
+def fit(preset: str | None, **given: Any) -> None:
+    """Train a model and write it as a SavedModel."""
+    from kerasplaus.serving.folder import read_folder
+
+    if preset:
+        base = PRESETS[preset]
+    else:
+        base = read_folder(given["init"]).settings.continued() if given["init"] else Settings()
+    changes = {field.name: given.pop(field.name, None) for field in dataclasses.fields(Settings)}
+    settings = dataclasses.replace(base, **{name: value for name, value in changes.items() if value is not None})
+
+    from kerasplaus.workflows.fit import fit
+
+    model = fit(settings=settings, **given)
+    best = model.folder.training["best"]
+    click.echo(
+        f"Model: {click.format_filename(model.path)} "
+        f"(epoch {best['epoch']}, dev accuracy {best['dev_accuracy']:.3f}, macro F1 {best['dev_macro_f1']:.3f})"
+    )

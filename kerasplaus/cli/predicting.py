@@ -1,0 +1,62 @@
+"""The commands that apply a model: `explain` and `predict`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kerasplaus.cli import options
+from kerasplaus.cli.console import Command, print_json, wants_colour
+from kerasplaus.errors import KerasplausError
+from kerasplaus.files import replacing, require_writable
+
+
+@click.command(cls=Command)
+@click.argument("premise")
+@click.argument("hypothesis")
+@options.model
+@click.option("--plot", type=click.Path(path_type=Path), metavar="FILE", help="Save a figure: .png, .pdf or .svg.")
+@options.as_json
+def explain(premise: str, hypothesis: str, model: str, plot: Path | None, as_json: bool) -> None:
+    """Predict one pair and show its attention."""
+    from kerasplaus.report.words import ansi_words
+    from kerasplaus.serving.predictor import load
+
+    # Bytes that are not UTF-8 are replaced, as the SavedModel replaces them.
+    [found] = load(model).explain([(click.format_filename(premise), click.format_filename(hypothesis))])
+    if plot:
+        from kerasplaus.report.heat_maps import save_figure
+
+        require_writable(plot.parent)
+        save_figure(found.draw(), plot)
+    if as_json:
+        print_json(found.to_dict())
+        return
+    colour = wants_colour()
+    click.echo(found.verdict)
+    click.echo(f"premise     {ansi_words(found.premise_tokens, found.premise_weights, colour=colour)}")
+    click.echo(f"hypothesis  {ansi_words(found.hypothesis_tokens, found.hypothesis_weights, colour=colour)}")
+
+
+@click.command(cls=Command)
+@options.model
+@options.data
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="Default: stdout.")
+@options.reading
+def predict(out: Path | None, **given: Any) -> None:
+    """Write one JSON line for each input row, in order."""
+    from kerasplaus.workflows.predict import predict
+
+    lines = (json.dumps(record) + "\n" for record in predict(**given))
+    if out is None or str(out) == "-":
+        sys.stdout.writelines(lines)
+        sys.stdout.flush()
+        return
+    if not out.exists():
+        require_writable(out.parent)
+    elif Path(given["data"]).is_file() and out.samefile(given["data"]):
+        raise KerasplausError(f"{out}: --out would replace the input. Choose another file.")
+    with replacing(out) as draft, draft.open("w", encoding="utf-8") as file:
+        file.writelines(lines)

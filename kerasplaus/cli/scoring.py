@@ -1,0 +1,84 @@
+"""The commands that measure: `score`, `compare` and `describe`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kerasplaus.cli import options
+from kerasplaus.cli.console import Command, print_json
+
+
+@click.command(cls=Command)
+@click.option("--model", default="plausible", show_default=True, help="A model folder, paper, plausible or none.")
+@options.data
+@click.option("--labels", default="entailment", show_default=True, callback=options.comma_list, help="Pairs to score.")
+@options.vectors
+@click.option("--threshold", type=float, default=0.5, show_default=True, help="A token above it counts as chosen.")
+@click.option("--truth", type=click.Choice(["first", "majority", "union"]), default="first", show_default=True)
+@click.option("--faithfulness", is_flag=True, help="Also measure whether the prediction depends on each map's words.")
+@click.option(
+    "--explainers",
+    default="",
+    metavar="A,B",
+    callback=options.comma_list,
+    help="More maps of the model: gradient, integrated-gradients, erasure.",
+)
+@click.option(
+    "--maps",
+    multiple=True,
+    metavar="NAME=FILE",
+    callback=lambda _context, _option, items: options.assignments(items),
+    help="A map made elsewhere. Repeatable.",
+)
+@click.option("--merge", type=click.Choice(["max", "sum"]), default="max", show_default=True, help="Of word pieces.")
+@options.seed
+@click.option("--out", metavar="DIR", help="Save the report, figures, tables, scores and maps here.")
+@options.as_json
+@options.reading
+def score(as_json: bool, **given: Any) -> None:
+    """Measure how plausible a model's attention is."""
+    from kerasplaus.report.terminal import format_scores
+    from kerasplaus.workflows.score import score
+
+    scores = score(**given)
+    if as_json:
+        print_json(scores)
+    else:
+        click.echo(format_scores(scores))
+    if given["out"]:
+        click.echo(f"Report: {click.format_filename(Path(given['out'], 'report.html'))}", err=as_json)
+
+
+@click.command(cls=Command)
+@click.argument("folders", nargs=-1, required=True, metavar="DIR DIR…")
+@options.seed
+@options.as_json
+def compare(folders: tuple[str, ...], seed: int, as_json: bool) -> None:
+    """Put saved scores side by side, with paired intervals."""
+    from kerasplaus.report.terminal import format_comparison
+    from kerasplaus.workflows.compare import compare
+
+    comparison = compare(folders, seed=seed)
+    if as_json:
+        print_json(comparison)
+    else:
+        click.echo(format_comparison(comparison))
+
+
+@click.command(cls=Command)
+@options.data
+@click.option("--model", metavar="MODEL", help="Count the words that this model does not know.")
+@click.option("--against", metavar="DATA", help="Count the words that this other data lacks.")
+@options.as_json
+@options.reading
+def describe(as_json: bool, **given: Any) -> None:
+    """Show a corpus's sizes, labels, lengths and highlights."""
+    from kerasplaus.report.terminal import format_description
+    from kerasplaus.workflows.describe import describe
+
+    description = describe(**given)
+    if as_json:
+        print_json(description)
+    else:
+        click.echo(format_description(description))

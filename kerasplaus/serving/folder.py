@@ -1,0 +1,88 @@
+"""What a model folder holds beside its SavedModel. Reading this much needs no TensorFlow."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kerasplaus import __version__
+from kerasplaus.data.pairs import LABELS
+from kerasplaus.data.segments import Array
+from kerasplaus.data.tokenized import TokenizedPairs
+from kerasplaus.data.vocabulary import Vocabulary
+from kerasplaus.errors import KerasplausError
+from kerasplaus.files import finish_publishing
+from kerasplaus.settings import PRESETS, Settings
+
+FORMAT = 1
+RECORD, GRAPH, HASHES, WORDS = "kerasplaus.json", "saved_model.pb", "training_pairs.npy", "assets/vocabulary.txt"
+KEYS = (RECORD, GRAPH)
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+    settings: Settings
+    vocabulary: Vocabulary
+    vector_size: int
+    training_hashes: Array
+    training: dict[str, Any]  # the data's names and hashes, the dev figures, the history
+
+    def write(self) -> None:
+        record = {
+            "format": FORMAT,
+            "version": __version__,
+            "settings": asdict(self.settings),
+            "labels": LABELS,
+            "vector_size": self.vector_size,
+            "training": self.training,
+        }
+        (self.path / RECORD).write_text(json.dumps(record, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+        np.save(self.path / HASHES, np.unique(self.training_hashes))
+        (self.path / WORDS).parent.mkdir(exist_ok=True)
+        (self.path / WORDS).write_bytes("".join(f"{word}\n" for word in self.vocabulary.words).encode())
+
+
+def holds_model(path: Path) -> bool:
+    finish_publishing(path, keys=KEYS)
+    return any((path / key).exists() for key in KEYS)
+
+
+def read_folder(model: str | Path) -> ModelFolder:
+    """`model` is a folder, or as a string the name of a shipped model. Write `./paper` for a folder of that name."""
+    shipped = isinstance(model, str) and model in PRESETS
+    path = Path(str(files("kerasplaus.saved_models"))) / model if shipped else Path(model)
+    if not holds_model(path):
+        cause = "there is no finished model in this folder" if path.is_dir() else "no such model folder"
+        raise KerasplausError(f"{model}: {cause}. Give a folder made by `kerasplaus fit`, or paper or plausible.")
+    try:
+        record = json.loads((path / RECORD).read_text(encoding="utf-8-sig"))
+        if record["format"] > FORMAT:
+            raise KerasplausError(
+                f"{model}: this model has format {record['format']}, and kerasplaus {__version__} reads up to "
+                f"format {FORMAT}. Upgrade kerasplaus."
+            )
+        words = (path / WORDS).read_bytes().decode().splitlines()
+        hashes = np.load(path / HASHES, allow_pickle=False)
+        settings = Settings(**record["settings"])
+        return ModelFolder(path, settings, Vocabulary(words), int(record["vector_size"]), hashes, record["training"])
+    except OSError as error:
+        raise broken(model, f"{Path(error.filename or path).name}: {error.strerror}") from error
+    except (ValueError, KeyError, TypeError, EOFError, RecursionError) as error:
+        raise broken(model, f"{RECORD}, {WORDS} or {HASHES} cannot be read") from error
+
+
+def broken(model: str | Path, cause: str) -> KerasplausError:
+    return KerasplausError(f"{model}: the model folder is damaged ({cause}). Copy the whole folder again, or refit.")
+
+
+def pair_hashes(tokens: TokenizedPairs) -> Array:
+    """Eight bytes a pair, from its tokens, so that case and spacing do not hide a pair that was trained on."""
+    sentences = [" ".join(sentence) for sentence in tokens.token_lists()]
+    texts = (f"{premise}\t{hypothesis}" for premise, hypothesis in zip(sentences[::2], sentences[1::2], strict=True))
+    digests = (hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts)
+    return np.frombuffer(b"".join(digests), "<u8")

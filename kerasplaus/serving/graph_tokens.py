@@ -1,0 +1,40 @@
+"""The tokeniser of `data.tokens`, in TensorFlow operations, so that a SavedModel takes raw text."""
+
+import re
+import sys
+from functools import cache
+
+import tensorflow as tf
+
+from kerasplaus.layers.attention_parts import Tensor
+
+EMPTY = "[UNK]"  # what an empty sentence reads as; no real token has capitals
+
+
+def tokenize_in_graph(sentences: Tensor) -> tf.RaggedTensor:
+    r"""(batch,) strings → (batch, tokens) strings. Invalid UTF-8 is replaced.
+
+    TensorFlow's regular expressions have no look-ahead, and their `\w` and `\b` know only ASCII. So the classes are
+    spelled out from Python's own, tabs separate the tokens, and a space stands for `\b` at the end of each word.
+    """
+    word, space = _spelled_out(r"\w"), _spelled_out(r"\s")
+    text = tf.strings.unicode_transcode(sentences, "UTF-8", "UTF-8", errors="replace")
+    text = tf.strings.lower(text, encoding="utf-8")
+    for pattern, rewrite in (
+        ("’", "'"),
+        (f"[{space}]+", "\t"),
+        (f"[{word}]+", r"\0 "),
+        (f"n 't |'(?:s|re|ve|ll|d|m) |[^{word}\t ]", "\t\\0\t"),
+        (" ", ""),
+        ("\t+", "\t"),
+        ("^\t|\t$", ""),
+    ):
+        text = tf.strings.regex_replace(text, pattern, rewrite)
+    return tf.strings.split(tf.where(text == "", EMPTY, text), "\t")
+
+
+@cache
+def _spelled_out(python_class: str) -> str:
+    every_character = "".join(map(chr, range(sys.maxunicode + 1)))
+    runs = re.finditer(f"{python_class}+", every_character)
+    return "".join(rf"\x{{{run.start():x}}}-\x{{{run.end() - 1:x}}}" for run in runs)

@@ -1,0 +1,114 @@
+"""Writing the SavedModel, and reading its weights back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from kerasplaus.data.pairs import LABELS
+from kerasplaus.data.segments import Array
+from kerasplaus.data.tokenized import SIDES
+from kerasplaus.data.tokens import MAX_TOKENS
+from kerasplaus.data.vocabulary import FIRST_WORD, UNKNOWN
+from kerasplaus.layers.attention_parts import Tensor
+from kerasplaus.layers.packed_encoder import inference_only
+from kerasplaus.models.batching import ROOM_PER_ROW, row_cost
+from kerasplaus.models.inference import BATCH_SIZE, with_attention
+from kerasplaus.models.nli import build_nli_model, weights_in_order
+from kerasplaus.serving.folder import WORDS, ModelFolder, broken
+from kerasplaus.serving.graph_tokens import tokenize_in_graph
+
+
+def export(folder: ModelFolder, weights: Sequence[Array]) -> None:
+    """Write the whole folder. `weights` are as in `weights_in_order`; the word table is stored as float16."""
+    folder.write()
+    with tf.device("CPU"):  # a fresh, packed model: no cuDNN operation, no replicas, no optimiser
+        model = _build(folder, packed=True, table_dtype="float16")
+        for variable, value in zip(weights_in_order(model), weights, strict=True):
+            variable.assign(value)
+        words = tf.lookup.TextFileInitializer(
+            str(folder.path / WORDS),
+            tf.string,
+            tf.lookup.TextFileIndex.WHOLE_LINE,
+            tf.int64,
+            tf.lookup.TextFileIndex.LINE_NUMBER,
+            value_index_offset=FIRST_WORD,
+        )
+        root = tf.Module()
+        root.weights = [variable.value for variable in weights_in_order(model)]
+        root.vocabulary = tf.lookup.StaticHashTable(words, UNKNOWN)
+        serve = _serving_function(with_attention(model), root.vocabulary)
+    try:
+        tf.saved_model.save(root, str(folder.path), signatures=serve)
+    except tf.errors.OpError as error:
+        raise OSError(error.message.splitlines()[0]) from error
+
+
+def read_weights(folder: ModelFolder) -> list[Array]:
+    """The stored weights. Only tensors are read: the SavedModel's graph is neither loaded nor run."""
+    try:
+        reader = tf.train.load_checkpoint(str(folder.path / "variables" / "variables"))
+        count = sum(key.startswith("weights/") for key in reader.get_variable_to_shape_map())
+        return [reader.get_tensor(f"weights/{i}/.ATTRIBUTES/VARIABLE_VALUE") for i in range(count)]
+    except (tf.errors.OpError, ValueError, RuntimeError, IndexError) as error:
+        raise broken(folder.path, "the weights in variables/ cannot be read") from error
+
+
+def restore(folder: ModelFolder) -> keras.Model:
+    """The Keras model, rebuilt from the settings and refilled."""
+    weights = read_weights(folder)
+    model = _build(folder)
+    if [tuple(variable.shape) for variable in weights_in_order(model)] != [value.shape for value in weights]:
+        raise broken(folder.path, "the weights do not fit the settings and the vocabulary")
+    for variable, value in zip(weights_in_order(model), weights, strict=True):
+        variable.assign(value)
+    return model
+
+
+def _build(folder: ModelFolder, **options: Any) -> keras.Model:
+    return build_nli_model(folder.settings, len(folder.vocabulary), folder.vector_size, **options)
+
+
+def _serving_function(model: keras.Model, vocabulary: tf.lookup.StaticHashTable) -> Any:
+    @tf.function(input_signature=[tf.TensorSpec((None,), tf.string, name=side) for side in SIDES], autograph=False)
+    @inference_only()
+    def serve(premise: Tensor, hypothesis: Tensor) -> dict[str, Tensor]:
+        tf.debugging.assert_equal(tf.size(premise), tf.size(hypothesis), "Give one hypothesis for each premise.")
+        tokens = [tokenize_in_graph(premise), tokenize_in_graph(hypothesis)]
+        longest = tf.maximum(*(side.row_lengths() for side in tokens))
+        limit = tf.constant(MAX_TOKENS, tf.int64)
+        tf.debugging.assert_less_equal(tf.reduce_max(longest), limit, f"A sentence is over {MAX_TOKENS} tokens long.")
+        ids = [tf.cast(vocabulary.lookup(side), tf.int32).to_tensor() for side in tokens]
+        probabilities, *attention = _in_chunks(model, ids, tf.cast(longest, tf.int32))
+        return {
+            "probabilities": probabilities,
+            "label": tf.gather(LABELS, tf.argmax(probabilities, axis=1)),
+            **{f"{side}_tokens": each.to_tensor() for side, each in zip(SIDES, tokens, strict=True)},
+            **{f"{side}_attention": each for side, each in zip(SIDES, attention, strict=True)},
+        }
+
+    return serve
+
+
+def _in_chunks(model: keras.Model, ids: list[Tensor], longest: Tensor) -> list[Tensor]:
+    """Run the pairs longest first, in chunks of bounded memory, so one long sentence does not widen all the rest."""
+    order = tf.argsort(-longest, stable=True)
+    widths = [len(LABELS), *(tf.shape(side)[1] for side in ids)]
+
+    def run_chunk(start: Tensor, results: list[tf.TensorArray]) -> tuple[Tensor, list[tf.TensorArray]]:
+        size = tf.clip_by_value(ROOM_PER_ROW * 128 // row_cost(longest[order[start]]), 1, BATCH_SIZE)
+        rows = order[start : start + size]
+        chunk = [tf.gather(side, rows) for side in ids]
+        chunk = [side[:, : tf.reduce_max(tf.math.count_nonzero(side, axis=1, dtype=tf.int32))] for side in chunk]
+        return start + size, [
+            array.write(array.size(), tf.pad(output, [[0, 0], [0, width - tf.shape(output)[1]]]))
+            for array, output, width in zip(results, tf.nest.flatten(model(chunk)), widths, strict=True)
+        ]
+
+    # Each list starts with a chunk of no rows, which is the whole answer to an empty batch.
+    empty = tf.TensorArray(tf.float32, 0, dynamic_size=True, infer_shape=False, element_shape=[None, None])
+    results = [empty.write(0, tf.zeros([0, width])) for width in widths]
+    _, results = tf.while_loop(lambda start, _: start < tf.size(order), run_chunk, (0, results), parallel_iterations=1)
+    outputs = [tf.gather(array.concat(), tf.math.invert_permutation(order)) for array in results]
+    return [tf.ensure_shape(outputs[0], [None, len(LABELS)]), *outputs[1:]]

@@ -1,0 +1,55 @@
+"""Where training runs."""
+
+import json
+import os
+
+import tensorflow as tf
+
+from kerasplaus.errors import KerasplausError
+from kerasplaus.settings import STRATEGIES
+
+
+def choose_strategy(name: str) -> tf.distribute.Strategy:
+    """`auto` is every local GPU if there are several, and otherwise the one device."""
+    if name not in STRATEGIES:
+        raise KerasplausError(f'Unknown strategy "{name}". Use {" or ".join(STRATEGIES)}.')
+    if name == "multi-worker":
+        _check_cluster()
+        return tf.distribute.MultiWorkerMirroredStrategy()
+    if name == "mirrored" or len(_local_devices()) > 1:
+        return tf.distribute.MirroredStrategy(_local_devices())
+    return tf.distribute.get_strategy()
+
+
+def is_chief(strategy: tf.distribute.Strategy) -> bool:
+    """Whether this process is the one that writes."""
+    return not isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy) or strategy.extended.should_checkpoint
+
+
+def all_agree(strategy: tf.distribute.Strategy, value: int) -> bool:
+    """Whether every worker holds the same whole number. It also waits for them all."""
+    everyone = strategy.gather(strategy.run(tf.function(lambda: tf.constant([value], tf.int64))), axis=0)
+    return bool(tf.reduce_all(everyone == value))
+
+
+def describe_devices(strategy: tf.distribute.Strategy) -> str:
+    local = _local_devices()
+    if strategy is tf.distribute.get_strategy():
+        where = local[0].removeprefix("/device:")
+    else:
+        where = f"{strategy.num_replicas_in_sync} replicas, here on {', '.join(strategy.extended.worker_devices)}"
+    return f"{where}, with the {'cuDNN' if 'GPU' in local[0] else 'packed'} encoder"
+
+
+def _local_devices() -> list[str]:
+    devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+    return [device.name for device in devices]
+
+
+def _check_cluster() -> None:
+    try:
+        config = json.loads(os.environ["TF_CONFIG"])
+        config["cluster"][config["task"]["type"]][int(config["task"]["index"])]
+    except (KeyError, IndexError, TypeError, ValueError) as error:
+        example = '{"cluster": {"worker": ["first:2222", "second:2222"]}, "task": {"type": "worker", "index": 0}}'
+        raise KerasplausError(f"multi-worker needs TF_CONFIG to name this process, as in {example}") from error
