@@ -66,8 +66,9 @@ A comparison
     notes                as above
 """
 
+import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, SupportsFloat
 
 from kerasplaus.data.pairs import Pair
 from kerasplaus.data.segments import Array
@@ -77,6 +78,11 @@ FORMAT = 1
 SENTENCE_STATISTICS = ("pearson", "pearson_p", "spearman", "spearman_p", "jensen_shannon")
 
 Scores = dict[str, Any]
+
+
+def figure(value: SupportsFloat) -> float | None:
+    """A number as JSON can hold it: NaN becomes None."""
+    return float(value) if math.isfinite(value) else None
 
 
 @dataclass(frozen=True)
