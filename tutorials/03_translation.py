@@ -463,7 +463,8 @@ for kind in KINDS:
 # ## BLEU against length
 #
 # We translate the same test captions four times: alone, then joined in twos, threes and fours. The words stay the same,
-# so length is the only thing that changes. The row for one caption is the usual Multi30k test score.
+# so a longer sentence has no rarer words or harder grammar. Joining does add a few easy runs of words at the seams,
+# such as ". un homme", which can lift BLEU a little. The row for one caption is the usual Multi30k test score.
 
 # %%
 test_sets = [join(test, count) for count in SHARES]
