@@ -38,7 +38,7 @@ def heuristic_map(tokens: TokenizedPairs, vectors: WordVectors) -> Array:
         needed, which = np.unique(other[chunk], return_inverse=True)
         # Σ cos(w, v) = ŵ·Σ v̂: one product a token, and no matrix of word pairs.
         scores[content[chunk]] = np.einsum("tw,tw->t", unit[word[chunk]], (counts[needed] @ unit)[which])
-    unknown = ~unit.any(axis=1)[word]
+    unknown = np.count_nonzero(unit, axis=1)[word] == 0
     if unknown.any():
         scores[content[unknown]] = counts[other[unknown], word[unknown]]
     # Words that tie on paper must not be ranked by rounding error.

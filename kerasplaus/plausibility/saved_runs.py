@@ -108,7 +108,7 @@ def read_maps(folder: Path) -> SavedMaps:
 
 
 def _gather(records: Iterator[dict[str, Any]]) -> SavedMaps:
-    numbers = {None: -1, **{label: number for number, label in enumerate(LABELS)}}
+    numbers = {label: number for number, label in enumerate((None, *LABELS), -1)}
     premise_numbers: dict[tuple[str, ...], int] = {}
     rows, flags = [], []
     maps: dict[str, list[Array]] = {}

@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from kerasplaus import __version__
 from kerasplaus.data.corpus import Corpus, _content_hash, read_corpus
 from kerasplaus.data.pairs import PairLike, as_pairs, label_numbers
@@ -174,7 +176,7 @@ def _notes(scores: Scores, evidence: Evidence, *, is_sample: bool) -> list[str]:
             "so its figures here may be better than on new pairs."
         )
     tokens = evidence.selection.tokens
-    has_vector = evidence.unit_vectors.any(axis=1)[tokens.codes[tokens.is_content]]
+    has_vector = np.count_nonzero(evidence.unit_vectors, axis=1)[tokens.codes[tokens.is_content]] > 0
     if 2 * has_vector.sum() < len(has_vector):
         warnings.append(
             f"Only {has_vector.mean():.0%} of the content words have a vector, so the heuristic sees little but "
