@@ -73,10 +73,11 @@ function similarityMatrix(data, pair) {
   return element("div", "scroll", element("table", "matrix", head, ...rows));
 }
 
+// A map may have been worked out for the scored pairs only, and is then all zeros elsewhere.
+const hasMap = (pair, map) => pair.scored || SIDES.some((_, side) => weights(pair, map, side).some(Boolean));
+
 function everyMap(data, pair) {
-  // Costly maps are worked out for scored pairs only, and are all zeros elsewhere.
-  const computed = (map) => pair.scored || SIDES.some((_, side) => weights(pair, map, side).some(Boolean));
-  const maps = [...data.maps.keys()].filter(computed);
+  const maps = [...data.maps.keys()].filter((map) => hasMap(pair, map));
   const sentences = SIDES.flatMap((name, side) => [
     element("h4", "", name),
     ...maps.map((map) => sentenceRow(data, pair, map, side, data.maps[map], true)),
@@ -93,6 +94,7 @@ function card(data, pair) {
     add(`${mark}predicted: ${pair.predicted} (${pair.confidence.toFixed(2)})`, pair.outcome);
   }
   add(pair.scored ? `agreement: ${pair.agreement?.toFixed(2) ?? "undefined"}` : "not scored", "agreement");
+  if (!hasMap(pair, data.main)) add(`no ${data.maps[data.main]} map for this pair`);
 
   const details = element("details", "", element("summary", "", "Every map, and the similarity matrix"));
   details.addEventListener("toggle", () => details.append(...everyMap(data, pair)), { once: true });

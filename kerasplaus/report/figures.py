@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from kerasplaus.plausibility.heuristic import cosine_matrix
 from kerasplaus.plausibility.results import Curve, Study
 from kerasplaus.report.heat_maps import SHADES, draw_maps, draw_similarity
-from kerasplaus.report.score_tables import HEADINGS, weight_holders
+from kerasplaus.report.score_tables import HEADINGS, tag_shares, weight_holders
 from kerasplaus.report.style import BLUE, GREEN, INK, MUTED, ORANGE, PINK, RED, SKY, font, lettering, tidy
 from kerasplaus.report.words import DARK_FROM
 
@@ -77,7 +77,7 @@ def draw_per_sentence(study: Study) -> Figure | None:
         axes.yaxis.set_major_locator(MaxNLocator(3, integer=True))
     panels[-1].legend(*panels[0].get_legend_handles_labels(), loc="center", frameon=False)
     panels[-1].set_axis_off()
-    figure.suptitle("The heuristic against the highlights, per sentence", fontsize=11, fontweight="bold", color=INK)
+    figure.suptitle("The heuristic against the highlights, per sentence", fontsize=12, color=INK)
     return figure
 
 
@@ -96,16 +96,16 @@ def draw_stop_words(study: Study) -> Figure | None:
 
 
 def draw_parts_of_speech(study: Study) -> Figure | None:
-    rows = [(name, shares) for name, row in weight_holders(study.scores) if (shares := row["part_of_speech_shares"])]
+    rows = tag_shares(study.scores)
     if not rows:
         return None
-    tags = sorted(rows[-1][1], key=lambda tag: -(rows[-1][1][tag] or 0))[:_MOST_TAGS]
-    values = np.array([[shares.get(tag) or 0.0 for tag in tags] for _, shares in rows])
+    tags = list(rows[0][1])[:_MOST_TAGS]
+    values = np.array([[shares[tag] for tag in tags] for _, shares in rows])
     axes = _rows_of([name for name, _ in rows], title="Weight by part of speech", x="the commonest tags")
     scaled = values / (values.max() or 1.0)
     axes.imshow(scaled, cmap=SHADES, vmin=0, vmax=1, aspect="auto")
     for (y, x), value in np.ndenumerate(values):
-        ink = "white" if scaled[y, x] >= DARK_FROM else INK
+        ink = "white" if scaled[y, x] >= DARK_FROM else "black"
         axes.text(x, y, f"{value:.0%}", color=ink, fontsize=9, ha="center", va="center", in_layout=False)
     axes.set_xticks(range(len(tags)), tags, fontsize=8)
     axes.grid(False)
@@ -136,7 +136,7 @@ def draw_example_maps(study: Study) -> Figure:
     pair = example_pair(study)
     one, places = study.tokens.take(np.array([pair])), study.tokens.tokens_of(np.array([pair]))
     first = {} if study.scores["truth"] == "heuristic" else {"highlights": study.truth}
-    rest = {name: values for name, values in study.maps.items() if name not in _BASELINES}
+    rest = {name: values for name, values in study.maps.items() if name not in (*_BASELINES, "heuristic")}
     maps = {}
     for name, values in (first | {"heuristic": study.heuristic} | rest).items():
         premise_weights, hypothesis_weights = one.sentences.split(values[places])

@@ -59,7 +59,7 @@ def draw_maps(
         rows = [shades(tokens, weights[side]) for weights in maps.values()]
         if len(tokens) > MOST_WORDS:
             heading += f" (the first {MOST_WORDS} of {len(tokens):,} tokens)"
-        axes.text(left, y + 6, heading, fontsize=8, fontweight="bold", color=MUTED, va="center")
+        axes.text(left, y + 6, heading, fontsize=8, color=MUTED, va="center")
         end, y = _draw_sentence(axes, tokens[:MOST_WORDS], names, rows, left, y + 16)
         right = max(right, end)
     _draw_key(axes, right, y + 2)
@@ -92,7 +92,7 @@ def draw_similarity(premise_tokens: Sequence[str], hypothesis_tokens: Sequence[s
     image = axes.imshow(values.T, cmap=colours, vmin=lowest, vmax=1, aspect="auto", interpolation="nearest")
     if longest <= 30:
         for (column, row), value in np.ndenumerate(values):
-            ink = "white" if abs(value) >= DARK_FROM else INK
+            ink = "white" if abs(value) >= DARK_FROM else "black"
             text = f"{value:z.2f}".replace("0.", ".")
             axes.text(column, row, text, fontsize=8, color=ink, ha="center", va="center", in_layout=False)
 
@@ -144,7 +144,7 @@ def _draw_sentence(
             baseline = y + 0.68 * _BOX_HEIGHT
             axes.text(left - 10, baseline, name, fontproperties=font(10), color=MUTED, ha="right")
             for number, x, width in line:
-                colour, ink = SHADES(row[number]), "white" if row[number] >= DARK_FROM else INK
+                colour, ink = SHADES(row[number]), "white" if row[number] >= DARK_FROM else "black"
                 axes.add_artist(FancyBboxPatch((x, y), width, _BOX_HEIGHT, "round,pad=0,rounding_size=4", color=colour))
                 axes.text(x + width / 2, baseline, words[number], fontproperties=font(11), color=ink, ha="center")
             y += _BOX_HEIGHT + _GAP

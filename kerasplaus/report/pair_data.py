@@ -23,10 +23,10 @@ MOST_CELLS = 10_000  # of a similarity matrix
 
 
 def pack_pairs(study: Study, *, budget: int = BUDGET) -> tuple[str, int]:
-    """The packed pairs, and how many they are. If not all fit, scored pairs are kept first, in the data's order."""
+    """The packed pairs, and how many they are. Scored pairs come first, and the last are dropped if not all fit."""
     order = np.argsort(~study.scored, kind="stable")[:MOST_PAIRS]
     while True:
-        packed = _pack(study, np.sort(order))
+        packed = _pack(study, order)
         if len(packed) <= budget or not len(order):
             return packed, len(order)
         order = order[: int(0.95 * len(order) * budget / len(packed))]
@@ -34,9 +34,8 @@ def pack_pairs(study: Study, *, budget: int = BUDGET) -> tuple[str, int]:
 
 def _pack(study: Study, chosen: Array) -> str:
     has_highlights = study.scores["truth"] != "heuristic"
-    rows = [("highlights" if has_highlights else "truth", study.truth), *study.maps.items()]
-    if "heuristic" not in study.maps:
-        rows.append(("heuristic", study.heuristic))
+    shown = study.maps | {"heuristic": study.heuristic}  # which is known for every pair, scored or not
+    rows = [("highlights" if has_highlights else "truth", study.truth), *shown.items()]
     maps = np.stack([_hundredths(values) for _, values in rows])
     words = [printable(word) for word in study.tokens.words]
     unit = study.unit_vectors.astype(np.float32)

@@ -30,6 +30,7 @@ HEADINGS = {
     "spearman_p": "Spearman p",
     "jensen_shannon": "Jensen-Shannon divergence",
 }
+INTERVALS = "Brackets hold 95% intervals from resampling premises. They leave out the variance between training runs."
 HEADLINE = ("auroc", "average_precision", "token_f1")
 PER_SENTENCE = ("sentence_average_precision", "sentence_auprc_trapezoid", "span_iou_f1", "weight_on_highlights")
 FAITHFULNESS = ("comprehensiveness", "sufficiency", "kendall_tau_erasure")
@@ -72,6 +73,14 @@ def weight_holders(scores: Scores) -> list[tuple[str, Mapping[str, Any]]]:
     return [(name, figures) for name, figures in holders if figures]
 
 
+def tag_shares(scores: Scores) -> list[tuple[str, dict[str, float]]]:
+    """Their shares by part of speech, the text's commonest tag first. A map with no weight at all is left out."""
+    in_text = scores["all_tokens"]["part_of_speech_shares"] or {}
+    tags = sorted(in_text, key=lambda tag: -in_text[tag])
+    tagged = [(name, figures["part_of_speech_shares"] or {}) for name, figures in weight_holders(scores)]
+    return [(name, {tag: shares.get(tag, 0.0) for tag in tags}) for name, shares in tagged if any(shares.values())]
+
+
 def figure_table(
     name: str,
     title: str,
@@ -97,7 +106,7 @@ def _against_the_truth(scores: Scores) -> list[Table]:
         figure_table(
             "plausibility",
             f"Plausibility: each map against {truth_in_words(scores)}",
-            f"{chance}Token F1 is at the threshold {scores['threshold']:g}. Brackets hold 95% intervals.",
+            f"{chance}Token F1 is at the threshold {scores['threshold']:g}. {INTERVALS}",
             maps,
             HEADLINE,
         ),
@@ -179,9 +188,8 @@ def _correlations(scores: Scores) -> list[Table]:
 
 def _where_weight_goes(scores: Scores) -> list[Table]:
     holders = weight_holders(scores)
-    in_text = scores["all_tokens"]["part_of_speech_shares"] or {}
-    tags = sorted(in_text, key=lambda tag: -(in_text[tag] or 0))
-    tagged = [(name, shares) for name, figures in holders if (shares := figures["part_of_speech_shares"])]
+    tagged = tag_shares(scores)
+    tags = list(tagged[0][1]) if tagged else []
     return [
         Table(
             "stop_words",
@@ -195,7 +203,7 @@ def _where_weight_goes(scores: Scores) -> list[Table]:
             "Weight by part of speech",
             "Tags are the universal ones, as spaCy gives them.",
             [Column("map"), *(Column(tag, SHARE) for tag in tags)],
-            [[name, *(shares.get(tag, 0.0) for tag in tags)] for name, shares in tagged],
+            [[name, *shares.values()] for name, shares in tagged],
         ),
     ]
 

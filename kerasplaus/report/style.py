@@ -15,9 +15,12 @@ BLUE, RED, GREEN, ORANGE, PINK, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00"
 _FAMILIES = ("DejaVu Sans", "Noto Sans CJK JP", "Noto Sans Devanagari", "Arial Unicode MS", "Microsoft YaHei")
 
 
-def font(size: float, *, bold: bool = False) -> FontProperties:
-    """Matplotlib's own font, backed by whichever fonts for other scripts are installed."""
-    return FontProperties(family=list(_installed_families()), size=size, weight="bold" if bold else "normal")
+def font(size: float) -> FontProperties:
+    """Matplotlib's own font, backed by whichever fonts for other scripts are installed.
+
+    Figures use no bold: embedding a second face nearly doubles the time that a PDF takes to write.
+    """
+    return FontProperties(family=list(_installed_families()), size=size)
 
 
 def lettering(text: str, *, most: int = 40) -> str:
@@ -33,7 +36,7 @@ def lettering(text: str, *, most: int = 40) -> str:
 
 def tidy(axes: Axes, *, title: str = "", x: str = "", y: str = "") -> None:
     """Label the axes, and take away the lines that carry nothing."""
-    axes.set_title(title, loc="left", fontsize=11, fontweight="bold", color=INK)
+    axes.set_title(title, loc="left", fontsize=12, color=INK)
     axes.set_xlabel(x, color=MUTED)
     axes.set_ylabel(y, color=MUTED)
     axes.spines[["top", "right"]].set_visible(False)

@@ -49,8 +49,8 @@ def format_description(description: dict[str, Any]) -> str:
     else:
         facts.append(
             f"Highlight rate: {description['highlight_rate']:.2%} of the tokens of "
-            f"{_count(description['annotated_pairs'], 'pair')}, in the first of up to "
-            f"{_count(description['annotators'], 'set')} of highlights."
+            f"{_count(description['annotated_pairs'], 'pair')}"
+            + (f" (annotator 1 of up to {description['annotators']})." if description["annotators"] > 1 else ".")
         )
     return _paragraphs(
         "\n".join(map(wrapped, facts)),

@@ -85,9 +85,9 @@ def _against_chance(scores: Scores) -> str | None:
     if figures["auroc"] is None or figures["average_precision"] is None:
         return None
     return (
-        f"Against {truth_in_words(scores)}, {scores['main_map']} has an AUROC of {figures['auroc']:.3f} (chance is "
-        f"0.5) and an average precision of {figures['average_precision']:.3f} (chance is "
-        f"{scores['highlight_rate']:.3f})."
+        f"{_subject(scores)}, against {truth_in_words(scores)}, has an AUROC of {figures['auroc']:.3f} "
+        f"(chance is 0.5) and an average precision of {figures['average_precision']:.3f} "
+        f"(chance is {scores['highlight_rate']:.3f})."
     )
 
 

@@ -12,7 +12,7 @@ from kerasplaus.errors import KerasplausError
 
 # One hue from light to dark, so that the order survives colour blindness and a grey printer.
 RAMP = ((244, 247, 251), (198, 219, 239), (107, 174, 214), (33, 113, 181), (8, 48, 107))
-DARK_FROM = 0.68  # from this shade on, white text has the better contrast
+DARK_FROM = 0.715  # from this shade on, white text has the better contrast
 
 _HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 _JOINERS = "\u200c\u200d"  # invisible too, but Persian, Indic scripts and emoji are spelt with them

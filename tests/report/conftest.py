@@ -1,0 +1,80 @@
+import copy
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from kerasplaus.data.corpus import read_pairs
+from kerasplaus.data.pairs import Pair
+from kerasplaus.data.tokens import tokenize
+from kerasplaus.report.writing import write_report
+from kerasplaus.workflows.score import score
+
+AWKWARD = "=1+1 </script><img src=x onerror=alert(1)> $x^$ \x1b[2J \u202e 中文 🙂 100% a_b"
+AWKWARD_NAME = "=<b>$x^$\x1b[2J_%"
+
+
+@pytest.fixture(scope="session")
+def awkward_name():
+    return AWKWARD_NAME
+
+
+@pytest.fixture(scope="session")
+def study_of(tmp_path_factory):
+    """The study that `score` would hand to the report."""
+
+    def run(data, **options):
+        with mock.patch("kerasplaus.report.writing.write_report") as write:
+            score(data, **{"model": None} | options, out=tmp_path_factory.mktemp("scores"))
+        return write.call_args.args[0]
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def full_study(study_of, model):
+    return study_of("sample", model=model, faithfulness=True, explainers=["gradient", "erasure"])
+
+
+@pytest.fixture(scope="session")
+def full_report(full_study, tmp_path_factory):
+    return write_report(full_study, tmp_path_factory.mktemp("report"))
+
+
+@pytest.fixture(scope="session")
+def plain_study(study_of):
+    return study_of("sample")
+
+
+@pytest.fixture
+def scores(plain_study):
+    return copy.deepcopy(plain_study.scores)
+
+
+@pytest.fixture(scope="session")
+def awkward_study(study_of):
+    """Markup, mathematics, escapes and a formula in a sentence, an id, and the names of a map and of the data."""
+    flags = (tuple(n % 3 == 0 for n in range(len(tokenize(AWKWARD)))),)
+    pairs = [Pair(AWKWARD, AWKWARD, "entailment", AWKWARD_NAME, flags, flags), *read_pairs("sample", limit=3)[1:]]
+    records = [
+        {"premise_tokens": pair.premise_tokens, "hypothesis_tokens": pair.hypothesis_tokens}
+        | {"premise_weights": np.linspace(0, 1, len(pair.premise_tokens)).tolist()}
+        | {"hypothesis_weights": np.linspace(1, 0, len(pair.hypothesis_tokens)).tolist()}
+        for pair in pairs
+    ]
+    study = study_of(pairs, maps={"mine": records})
+    # `score` may refuse such a name for a map, but the report does not rely on that.
+    renamed = {field: _renamed(value) for field, value in vars(study).items()}
+    renamed["scores"] |= {"data": AWKWARD_NAME, "main_map": AWKWARD_NAME, "notes": [AWKWARD]}
+    return type(study)(**renamed)
+
+
+@pytest.fixture(scope="session")
+def awkward_report(awkward_study, tmp_path_factory):
+    return write_report(awkward_study, tmp_path_factory.mktemp("report"))
+
+
+def _renamed(value):
+    if isinstance(value, dict):
+        return {AWKWARD_NAME if key == "mine" else key: _renamed(item) for key, item in value.items()}
+    return [_renamed(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,45 @@
+import subprocess
+import sys
+
+from kerasplaus.report.terminal import format_comparison, format_scores
+from kerasplaus.workflows.compare import compare
+from kerasplaus.workflows.score import score
+
+
+def widest(text):
+    return max(map(len, text.splitlines()))
+
+
+def test_scores_show_every_map_with_its_interval_within_100_columns(full_study):
+    text = format_scores(full_study.scores)
+    assert widest(text) <= 100
+    for figures in full_study.scores["maps"].values():
+        low, high = figures["auroc_interval"]
+        assert f"{figures['auroc']:.3f} [{low:.3f}, {high:.3f}]" in text
+    assert "comprehensiveness" in text and "macro F1" in text
+
+
+def test_without_a_model_there_is_no_word_of_one(scores):
+    text = format_scores(scores)
+    assert "attention" not in text and "accuracy" not in text and "None" not in text
+
+
+def test_no_escape_reaches_the_terminal(awkward_study):
+    text = format_scores(awkward_study.scores)
+    assert r"=<b>$x^$\x1b[2J" in text and "\x1b" not in text and "\u202e" not in text
+
+
+def test_a_comparison_shows_the_runs_and_their_paired_differences(model, tmp_path, monkeypatch):
+    monkeypatch.setattr("kerasplaus.report.writing.write_report", lambda study, folder: None)
+    score("sample", model=None, out=tmp_path / "before")
+    after = score("sample", model=model, out=tmp_path / "after\x1b[2J")
+    text = format_comparison(compare([tmp_path / "before", tmp_path / "after\x1b[2J"]))
+    assert widest(text) <= 100 and "\x1b" not in text
+    assert r"after\x1b[2J minus before" in text and "+0.000 [+0.000, +0.000]" in text
+    assert f"{after['maps']['attention']['auroc']:.3f}" in text
+    assert "variance between training runs" in " ".join(text.split())
+
+
+def test_printing_needs_neither_matplotlib_nor_tensorflow():
+    code = "import sys, kerasplaus.report.terminal; print({'matplotlib', 'tensorflow'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

@@ -1,0 +1,73 @@
+import csv
+import shutil
+
+import pytest
+
+from kerasplaus.data.pairs import Pair
+from kerasplaus.errors import KerasplausError
+from kerasplaus.report.figures import FIGURES
+from kerasplaus.report.page import SECTIONS
+from kerasplaus.report.score_tables import possible_tables, score_tables
+from kerasplaus.report.writing import write_report
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+def stems(folder, suffix):
+    return {path.stem for path in folder.glob(f"*.{suffix}")}
+
+
+def test_every_figure_and_table_is_written_in_both_formats(full_report):
+    figures, tables = full_report.parent / "figures", full_report.parent / "tables"
+    assert stems(figures, "png") == stems(figures, "pdf") >= set(FIGURES) - {"parts_of_speech"}
+    assert stems(tables, "csv") == stems(tables, "tex") >= {"plausibility", "confusion_matrix", "faithfulness"}
+
+
+def test_the_page_has_a_place_for_every_figure_and_table(scores):
+    parts = [part for section in SECTIONS for part in section.parts]
+    assert sorted(parts) == sorted([table.name for table in possible_tables(scores)] + [f"{n}.png" for n in FIGURES])
+
+
+def test_the_csv_holds_the_unrounded_figures(full_study, full_report):
+    with (full_report.parent / "tables" / "plausibility.csv").open(encoding="utf-8") as file:
+        rows = {row["map"]: row for row in csv.DictReader(file)}
+    for name, figures in full_study.scores["maps"].items():
+        written = [float(rows[name][f"average precision{end}"]) for end in ("", " low", " high")]
+        assert written == [figures["average_precision"], *figures["average_precision_interval"]]
+
+
+def test_a_map_with_no_weight_has_no_shares(scores):
+    for figures in (scores["human"], scores["all_tokens"], *scores["maps"].values()):
+        figures["part_of_speech_shares"] = {"DET": 0.25, "NOUN": 0.75}
+    scores["maps"]["uniform"]["part_of_speech_shares"] = {"DET": None, "NOUN": None}
+    rows = {name: shares for name, *shares in score_tables(scores)["parts_of_speech"].rows}
+    assert rows["heuristic"] == [0.75, 0.25] and "uniform" not in rows
+
+
+def test_awkward_names_stay_text_in_the_exports(awkward_report):
+    tables = awkward_report.parent / "tables"
+    assert "\n'=<b>$x^$" in (tables / "plausibility.csv").read_text(encoding="utf-8")
+    assert r"\$x\textasciicircum{}\$" in (tables / "plausibility.tex").read_text(encoding="utf-8")
+    assert not any(b"\x1b" in path.read_bytes() for path in [awkward_report, *tables.iterdir()])
+
+
+def test_one_bare_long_pair_replaces_a_full_report_and_spares_other_files(study_of, full_report, tmp_path):
+    folder = shutil.copytree(full_report.parent, tmp_path / "again")
+    (folder / "figures" / "mine.png").write_text("mine")
+    page = write_report(study_of([("dog runs the park " * 512, "an animal is here " * 512)]), folder)
+    assert "No verdict" in page.read_text(encoding="utf-8")
+    assert "plausibility_against_faithfulness" not in stems(folder / "figures", "pdf")
+    assert "confusion_matrix" not in stems(folder / "tables", "csv") | stems(folder / "tables", "tex")
+    assert (folder / "figures" / "mine.png").read_text() == "mine"
+
+
+def test_a_study_where_nothing_is_defined_says_so(study_of, tmp_path):
+    page = write_report(study_of([Pair("The", "A", "entailment", None, ((True,),), ((True,),))]), tmp_path)
+    text = page.read_text(encoding="utf-8")
+    assert "plausibility is undefined" in text and ">nan" not in text and ">None" not in text
+
+
+def test_a_file_in_the_way_is_a_clear_error(plain_study, tmp_path):
+    (tmp_path / "figures").touch()
+    with pytest.raises(KerasplausError, match="it is a file"):
+        write_report(plain_study, tmp_path)
