@@ -120,6 +120,7 @@ def _sentencepiece(piece: str) -> bytes:
 
 
 def _byte_level(piece: str) -> bytes:
+    piece = unicodedata.normalize("NFC", piece)  # an editor may have split Ġ into G and its dot
     return bytes(map(_BYTE_OF.__getitem__, piece)) if _BYTE_OF.keys() >= set(piece) else _plain(piece)
 
 

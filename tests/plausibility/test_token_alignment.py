@@ -24,6 +24,7 @@ def numbers_of(sentence, pieces, **options):
         ("It isn't open.", "<s> It Ġisn 't Ġop en . </s>", [2, 3, 4, 6, 7]),
         ("It is open.", "▁It ▁ is ▁op en . </s>", [1, 3, 5, 6]),
         ("A café", "a cafe", [1, 2]),
+        ("A dog", "A G\u0307dog", [1, 2]),
         ("A café", "A Ġcaf Ã ©", [1, 4]),
         ("ﬁne ½ ｘ", "▁fine ▁1 ⁄ 2 ▁x", [1, 4, 5]),
         ("a ☃ b", "▁a ▁ <0xE2> <0x98> <0x83> ▁b", [1, 5, 6]),
