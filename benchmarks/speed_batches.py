@@ -1,0 +1,53 @@
+"""The pairs that the speed benchmark runs on, and the batches that suit an encoder which pads."""
+
+import numpy as np
+
+from kerasplaus.data.segments import Array
+from kerasplaus.data.tokenized import TokenizedPairs
+
+
+def one_pair_a_premise(tokens: TokenizedPairs, rng: np.random.Generator) -> Array:
+    order = rng.permutation(len(tokens))
+    return order[np.unique(tokens.premise_groups[order], return_index=True)[1]]
+
+
+def sample_batches(tokens: TokenizedPairs, batches: list[Array], count: int) -> list[Array]:
+    """`count` batches spread evenly from the shortest to the longest, as near as can be to the mean size of all.
+
+    Sampling pairs and batching them afterwards would be unfair: fewer pairs sort less well, and padding doubles.
+    """
+    if count >= len(batches):
+        return batches
+    ordered = sorted(batches, key=lambda batch: _cells_a_pair(tokens, [batch]))
+    offsets = np.arange(20) / 20
+    samples = ([ordered[int((k + offset) * len(ordered) / count)] for k in range(count)] for offset in offsets)
+    mean = _cells_a_pair(tokens, batches)
+    return min(samples, key=lambda sample: abs(_cells_a_pair(tokens, sample) - mean))
+
+
+def length_sorted_batches(tokens: TokenizedPairs, batch_size: int) -> list[Array]:
+    """Bands of similar premise length, each sorted by hypothesis length, at the band width that pads least."""
+    premise_lengths, hypothesis_lengths = tokens.sentences.lengths.reshape(-1, 2).T
+    rank = np.argsort(np.argsort(premise_lengths, kind="stable"))
+
+    def plan(band: int, descending: bool) -> list[Array]:
+        bands = (len(rank) - 1 - rank if descending else rank) // (band * batch_size)
+        order = np.lexsort((-hypothesis_lengths if descending else hypothesis_lengths, bands))
+        return np.split(order, range(batch_size, len(order), batch_size))
+
+    plans = (plan(band, descending) for band in range(1, 33) for descending in (False, True))
+    return min(plans, key=lambda batches: padding_share(tokens, batches))
+
+
+def padding_share(tokens: TokenizedPairs, batches: list[Array]) -> float:
+    """The share of the batches' cells that hold no token."""
+    return 1 - tokens_a_pair(tokens, batches) / _cells_a_pair(tokens, batches)
+
+
+def tokens_a_pair(tokens: TokenizedPairs, batches: list[Array]) -> float:
+    return float(2 * tokens.sentences.lengths.reshape(-1, 2)[np.concatenate(batches)].mean())
+
+
+def _cells_a_pair(tokens: TokenizedPairs, batches: list[Array]) -> float:
+    lengths = tokens.sentences.lengths.reshape(-1, 2)
+    return float(sum(len(batch) * lengths[batch].max(axis=0).sum() for batch in batches) / sum(map(len, batches)))

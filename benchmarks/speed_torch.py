@@ -1,0 +1,112 @@
+"""The default model in PyTorch, written to be as quick as `nn.LSTM` allows."""
+
+import time
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from kerasplaus.data.pairs import LABELS
+from kerasplaus.settings import Settings
+from kerasplaus.training.examples import Batch
+
+
+class TorchModel(nn.Module):
+    """Siamese BiLSTM, `general` cross-attention and a relu classifier.
+
+    Packed, it computes our function. Unmasked, the backward LSTM reads the padding, so results depend on a pair's
+    batch neighbours; that lets PyTorch use its fused oneDNN kernel. Attention is masked in both.
+    """
+
+    def __init__(self, settings: Settings, vocabulary_size: int, vector_size: int, *, packed: bool) -> None:
+        super().__init__()
+        self.packed, self.units, width = packed, settings.units, 2 * settings.units
+        self.embedding = nn.Embedding(vocabulary_size, vector_size)
+        nn.init.uniform_(self.embedding.weight, -0.05, 0.05)  # as in Keras
+        self.dropout = nn.Dropout(settings.dropout)
+        self.bilstm = nn.LSTM(vector_size, settings.units, bidirectional=True)  # time first, its native layout
+        self.attention_score_vec = nn.Linear(width, width, bias=False)
+        self.attention_vector = nn.Linear(2 * width, settings.attention_units, bias=False)
+        self.hidden = nn.Linear(2 * settings.attention_units, settings.hidden_units)
+        self.logits = nn.Linear(settings.hidden_units, len(LABELS))
+
+    def forward(self, ids: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """[premise ids, hypothesis ids] → the logits and the two maps."""
+        states, lasts = self._encode_packed(ids) if self.packed else self._encode_unmasked(ids)
+        vectors, maps = [], []
+        for side in (0, 1):
+            query = self.attention_score_vec(lasts[1 - side])  # W goes on the query, once a sentence, as in ours
+            scores = torch.bmm(query[:, None, :], states[side].transpose(1, 2))[:, 0]
+            maps.append(scores.masked_fill(ids[side] == 0, -torch.inf).softmax(dim=1))
+            context = torch.bmm(maps[side][:, None, :], states[side])[:, 0]
+            vectors.append(self.attention_vector(torch.cat([context, lasts[side]], dim=1)).tanh())
+        return self.logits(self.hidden(self.dropout(torch.cat(vectors, dim=1))).relu()), maps
+
+    def _encode_packed(self, ids: list[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
+        """Both sides in one call. The ids are packed before the look-up, so that no padding is embedded."""
+        both = nn.utils.rnn.pad_sequence([side.T for side in ids]).flatten(1)  # (time, 2 * batch)
+        words = pack_padded_sequence(both, (both != 0).sum(dim=0), enforce_sorted=False)
+        output, (last, _) = self.bilstm(words._replace(data=self.dropout(self.embedding(words.data))))
+        halves = pad_packed_sequence(output, batch_first=True)[0].chunk(2)
+        states = [half[:, : side.shape[1]] for half, side in zip(halves, ids, strict=True)]
+        return states, list(torch.cat([last[0], last[1]], dim=1).chunk(2))
+
+    def _encode_unmasked(self, ids: list[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
+        """One call a side, so that a hypothesis is not padded to the length of a premise."""
+        states, lasts = [], []
+        for side in ids:
+            output, (last, _) = self.bilstm(self.dropout(self.embedding(side.T)))
+            states.append(output.transpose(0, 1).contiguous())
+            lasts.append(torch.cat([last[0], last[1]], dim=1))
+        return states, lasts
+
+
+def torch_passes(
+    settings: Settings, shape: tuple[int, int], batches: list[Batch], *, packed: bool
+) -> tuple[Callable[[], None], Callable[[], None]]:
+    """One pass of training and one of inference over `batches`, for an embedding of this `shape`."""
+    tensors = [
+        (torch.tensor(batch.labels).long(), [torch.tensor(side).long() for side in batch.ids]) for batch in batches
+    ]
+    model = TorchModel(settings, *shape, packed=packed)
+    model.embedding.sparse = min((False, True), key=lambda sparse: _embedding_seconds(shape, tensors, sparse))
+    rate = settings.learning_rate
+    others = [weight for weight in model.parameters() if weight is not model.embedding.weight]
+    optimizers = [
+        _adam(others, rate, sparse=False),
+        _adam([model.embedding.weight], rate, sparse=model.embedding.sparse),
+    ]
+
+    def train() -> None:
+        model.train()
+        for labels, ids in tensors:
+            model.zero_grad()
+            nn.functional.cross_entropy(model(ids)[0], labels).backward()
+            for optimizer in optimizers:
+                optimizer.step()
+
+    def infer() -> None:
+        model.eval()
+        with torch.inference_mode():
+            for _, ids in tensors:
+                model(ids)[0].softmax(dim=1)
+
+    return train, infer
+
+
+def _adam(weights: list[Tensor], rate: float, *, sparse: bool) -> torch.optim.Optimizer:
+    return torch.optim.SparseAdam(weights, rate) if sparse else torch.optim.Adam(weights, rate, fused=True)
+
+
+def _embedding_seconds(shape: tuple[int, int], tensors: list[tuple[Tensor, list[Tensor]]], sparse: bool) -> float:
+    """The median time to update the embedding alone. Sparse updates win only above some size of vocabulary."""
+    embedding = nn.Embedding(*shape, sparse=sparse)
+    optimizer, seconds = _adam([embedding.weight], 0.001, sparse=sparse), []
+    for _, ids in tensors[:12]:
+        start = time.perf_counter()
+        optimizer.zero_grad()
+        (embedding(ids[0]).square().sum() + embedding(ids[1]).square().sum()).backward()
+        optimizer.step()
+        seconds.append(time.perf_counter() - start)
+    return sorted(seconds)[len(seconds) // 2]
