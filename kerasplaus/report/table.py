@@ -136,7 +136,10 @@ class Table:
             for row in self._shown()
         ]
         alignment = "".join("r" if column.format else "l" for column in self.columns)
-        lines = [f"% {printable(self.title)}. {printable(self.caption)}", r"% Needs \usepackage{booktabs}."]
+        lines = [
+            *(f"% {printable(text)}" for text in (self.title, self.caption) if text),
+            r"% Needs \usepackage{booktabs}.",
+        ]
         lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", rf"{head} \\", r"\midrule"]
         return "\n".join([*lines, *(rf"{row} \\" for row in body), r"\bottomrule", r"\end{tabular}", ""])
 

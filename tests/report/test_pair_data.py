@@ -28,7 +28,7 @@ def test_a_corpus_the_size_of_the_test_set_fits_with_ten_maps_of_noise(plain_stu
         pairs=pairs,
         tokens=tokens,
         maps=dict(zip(["heuristic", *"abcdefghi"], noise, strict=True)),
-        **{field: np.tile(getattr(plain_study, field), 66) for field in ("scored", "truth", "agreement")},
+        **{field: np.tile(getattr(plain_study, field), 66) for field in ("scored", "truth", "heuristic", "agreement")},
     )
     assert pack_pairs(large)[1] == len(pairs)
     assert BUDGET + full_report.stat().st_size < 10_000_000
