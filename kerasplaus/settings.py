@@ -28,6 +28,7 @@ class Settings:
     epochs: int = 5
     batch_size: int = 128
     learning_rate: float = 0.002  # the peak: it warms up, then falls along a cosine
+    weight_decay: float = 0.05  # as in AdamW; the word table is exempt
     seed: int = 0
 
     highlight_weight: float = 0.0
@@ -39,7 +40,7 @@ class Settings:
         for name in ("units", "attention_units", "hidden_units", "epochs", "batch_size"):
             value = getattr(self, name)
             self._require(name, isinstance(value, int) and value >= 1, "a whole number, 1 or more")
-        for name in ("highlight_weight", "heuristic_weight", "entropy_weight", "diversity_weight"):
+        for name in ("weight_decay", "highlight_weight", "heuristic_weight", "entropy_weight", "diversity_weight"):
             self._require(name, 0 <= getattr(self, name) < math.inf, "0 or more")
         self._require("learning_rate", 0 < self.learning_rate < math.inf, "above 0")
         self._require("dropout", 0 <= self.dropout < 1, "at least 0 and below 1")
@@ -71,6 +72,15 @@ class Settings:
 ARCHITECTURE = ("units", "attention_score", "attention_units", "hidden_units", "activation", "align")
 
 PRESETS = {
-    "paper": Settings(attention_score="dot"),
-    "plausible": Settings(units=128, align=True, train_vectors=False, highlight_weight=4.0),
+    "paper": Settings(attention_score="dot", dropout=0.25),
+    "plausible": Settings(
+        units=128,
+        align=True,
+        train_vectors=False,
+        dropout=0.25,
+        epochs=7,
+        learning_rate=0.0025,
+        weight_decay=0.1,
+        highlight_weight=2.5,
+    ),
 }

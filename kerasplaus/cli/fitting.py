@@ -26,6 +26,7 @@ from kerasplaus.settings import ACTIVATIONS, ATTENTION_SCORES, PRESETS, STRATEGI
 @click.option("--epochs", type=int)
 @click.option("--batch-size", type=int, help="Over all devices together.")
 @click.option("--learning-rate", type=float, help="The peak of the schedule.")
+@click.option("--weight-decay", type=float)
 @click.option("--highlight-weight", type=float, help="Pull attention toward people's highlights.")
 @click.option("--heuristic-weight", type=float, help="Pull attention toward the word-similarity heuristic.")
 @click.option("--entropy-weight", type=float, help="Push attention onto few words.")

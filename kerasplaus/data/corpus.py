@@ -85,7 +85,7 @@ def read_corpus(
             *(name, f"{len(unaligned):,}", f"{count:,}", _where(unaligned)),
         )
     pairs = [rows[number].pair for number in numbers]
-    return Corpus(Path(name).name, _content_hash(pairs), pairs, numbers, count, skipped, len(unaligned))
+    return Corpus(Path(name).name, content_hash(pairs), pairs, numbers, count, skipped, len(unaligned))
 
 
 def read_pairs(
@@ -133,7 +133,7 @@ def _where(lines: list[int]) -> str:
     return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:3]))}{', …' * (len(lines) > 3)}"
 
 
-def _content_hash(pairs: list[Pair]) -> str:
+def content_hash(pairs: list[Pair]) -> str:
     digest = hashlib.sha256()
     for pair in pairs:
         # Ids and spacing are left out: they vary between exports, and change no result.

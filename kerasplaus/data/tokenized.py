@@ -90,7 +90,7 @@ class Highlights:
     def of(cls, pairs: Sequence[Pair], tokens: TokenizedPairs) -> "Highlights":
         annotators = np.fromiter((len(pair.premise_highlights) for pair in pairs), int)
         marks = np.zeros((max(annotators.max(initial=0), 1), tokens.sentences.size), bool)
-        for k in range(annotators.max(initial=0)):
+        for k in range(int(annotators.max(initial=0))):
             seen = np.flatnonzero(annotators > k)
             flags = [side[k] for i in seen for side in (pairs[i].premise_highlights, pairs[i].hypothesis_highlights)]
             misfits = np.fromiter(map(len, flags), int) != tokens.sentences.lengths[sentences_of(seen)]

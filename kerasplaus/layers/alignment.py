@@ -27,7 +27,7 @@ class WordAlignment(keras.layers.Layer):
         super().__init__(**kwargs)
         self.units = units
 
-    def build(self, input_shape: list[list[Shape]]) -> None:
+    def build(self, input_shape: list[list[Any]]) -> None:
         self.width = input_shape[0][1][-1]
         self.cosine_scale = self.add_weight(shape=(), initializer=keras.initializers.Constant(5.0), name="cosine_scale")
         self.kernel = self.add_weight(shape=(3 * self.width, self.units), name="kernel")

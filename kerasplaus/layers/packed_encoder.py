@@ -34,6 +34,7 @@ class PackedEncoder(keras.layers.Layer):
         dropout: on the word vectors. The packed path draws one mask for each distinct word of a call.
         packed: False runs the stock layers, `self.embedding` and `self.bilstm`. None chooses them only when there
             is a GPU, where they use cuDNN.
+        train_vectors: False freezes the embedding.
         return_vectors: also return the word vectors, as `(states, vectors)`, with no gradient to the embedding.
         table_dtype: how the embedding is stored. It is always computed with in float32.
 
@@ -52,6 +53,7 @@ class PackedEncoder(keras.layers.Layer):
         *,
         dropout: float = 0.0,
         packed: bool | None = None,
+        train_vectors: bool = True,
         return_vectors: bool = False,
         table_dtype: str = "float32",
         **kwargs: Any,
@@ -59,6 +61,7 @@ class PackedEncoder(keras.layers.Layer):
         super().__init__(**kwargs)
         self.units, self.packed, self.return_vectors = units, packed, return_vectors
         self.embedding = keras.layers.Embedding(vocabulary_size, vector_size, dtype=table_dtype, name="embedding")
+        self.embedding.trainable = train_vectors
         self.dropout = keras.layers.Dropout(dropout, name="dropout")
         self.bilstm = stock_bilstm(units)
         self.supports_jit = False  # XLA needs fixed shapes
@@ -103,6 +106,7 @@ class PackedEncoder(keras.layers.Layer):
             "units": self.units,
             "dropout": self.dropout.rate,
             "packed": self.packed,
+            "train_vectors": self.embedding.trainable,
             "return_vectors": self.return_vectors,
             "table_dtype": self.embedding.variable_dtype,
         }

@@ -36,6 +36,7 @@ def build_nli_model(
         settings.units,
         dropout=settings.dropout,
         packed=packed,
+        train_vectors=settings.train_vectors,
         return_vectors=settings.align,
         table_dtype=table_dtype,
         name="encoder",
@@ -63,9 +64,7 @@ def build_nli_model(
     hidden = layers.Dense(settings.hidden_units, activation=settings.activation, name="hidden")(hidden)
     logits = layers.Dense(len(LABELS), name="logits")(hidden)
 
-    model = keras.Model([premise, hypothesis], layers.Softmax(name="probabilities")(logits), name="nli")
-    encode.embedding.trainable = settings.train_vectors
-    return model
+    return keras.Model([premise, hypothesis], layers.Softmax(name="probabilities")(logits), name="nli")
 
 
 def _compare(

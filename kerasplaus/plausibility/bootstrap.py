@@ -35,6 +35,8 @@ class Estimate:
         return cls(np.nan if value is None else value, np.empty(0))
 
     def __sub__(self, other: "Estimate") -> "Estimate":
+        if len(self.draws) != len(other.draws):  # one of them has no interval
+            return Estimate.alone(self.value - other.value)
         return Estimate(self.value - other.value, self.draws - other.draws)
 
     def interval(self) -> list[float] | None:

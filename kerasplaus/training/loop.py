@@ -41,7 +41,9 @@ def train(
     steps = settings.epochs * math.ceil(len(examples.tokens) / settings.batch_size)
     with strategy.scope():
         model, first_row = start.build(settings)
-        optimizer = LazyAdam(_schedule(settings.learning_rate, steps), first_row=first_row)
+        schedule = _schedule(settings.learning_rate, steps)
+        optimizer = LazyAdam(schedule, first_row=first_row, weight_decay=settings.weight_decay)
+        optimizer.exclude_from_weight_decay(var_names=["embeddings", "bias", "cosine_scale"])
         optimizer.build(model.trainable_weights)
         state = [*model.variables, *optimizer.variables]
         if progress.state:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kerasplaus import __version__
-from kerasplaus.data.corpus import Corpus, _content_hash, read_corpus
+from kerasplaus.data.corpus import Corpus, content_hash, read_corpus
 from kerasplaus.data.pairs import PairLike, as_pairs, label_numbers
 from kerasplaus.data.parts_of_speech import HOW_TO_INSTALL
 from kerasplaus.data.segments import Array
@@ -150,7 +150,9 @@ def score(
     if out is not None:
         main_map = scores["main_map"]
         main_weights = given[main_map] if main_map in given else selection.widen(rescaled[main_map])
-        _save(replace(study, scores=scores), main_weights, evidence, Path(out))
+        # The report browses every pair, so it gets the attention of those that were not scored too.
+        whole = {"attention": min_max(given["attention"], tokens.sentences)} if predictor is not None else {}
+        _save(replace(study, scores=scores, maps=study.maps | whole), main_weights, evidence, Path(out))
     return scores
 
 
@@ -164,7 +166,7 @@ def _read(
     pairs = as_pairs(data) if isinstance(data, Iterable) else []
     if not pairs:
         raise KerasplausError("There are no pairs to score. Pass a file, or a list such as [(premise, hypothesis)].")
-    return Corpus("pairs", _content_hash(pairs), pairs, list(range(len(pairs))), len(pairs), {}, 0)
+    return Corpus("pairs", content_hash(pairs), pairs, list(range(len(pairs))), len(pairs), {}, 0)
 
 
 def _notes(scores: Scores, evidence: Evidence, *, is_sample: bool) -> list[str]:

@@ -1,6 +1,5 @@
 """The pairs that `fit` trains on, and those that it measures on."""
 
-import hashlib
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kerasplaus.data.corpus import read_corpus
+from kerasplaus.data.corpus import content_hash, read_corpus
 from kerasplaus.data.pairs import Pair
 from kerasplaus.data.tokenized import TokenizedPairs
 from kerasplaus.errors import KerasplausError
@@ -55,7 +54,7 @@ def _read(data: Data, bare_esnli: str, limit: int | None, options: dict[str, Any
     ):
         raise KerasplausError("Give `fit` a file, a list of files, or a list of labelled `Pair`s.")
     if isinstance(items[0], Pair):
-        inputs = [("pairs", hashlib.sha256(repr(items[:limit]).encode()).hexdigest(), items[:limit])]
+        inputs = [("pairs", content_hash(items[:limit]), items[:limit])]
     else:
         corpora = [read_corpus(bare_esnli if item == "esnli" else item, limit=limit, **options) for item in items]
         inputs = [(corpus.name, corpus.sha256, corpus.pairs) for corpus in corpora]

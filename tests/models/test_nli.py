@@ -77,7 +77,6 @@ def test_weights_in_order_refill_a_model_of_stock_layers(runner, align):
     assert len({weight.path for weight in stock.weights}) == len(stock.weights)
 
 
-@pytest.mark.xfail(reason="the encoder's config does not record that its embedding is frozen")
 def test_frozen_vectors_stay_frozen_in_a_keras_file(tmp_path):
     model = build(train_vectors=False)
     model.save(tmp_path / "nli.keras")
