@@ -45,7 +45,7 @@ def score(as_json: bool, **given: Any) -> None:
     if as_json:
         print_json(scores)
     else:
-        click.echo(format_scores(scores))
+        click.echo(format_scores(scores | {"notes": []}))  # the notes have gone to stderr already
     if given["out"]:
         click.echo(f"Report: {click.format_filename(Path(given['out'], 'report.html'))}", err=as_json)
 
@@ -63,7 +63,7 @@ def compare(folders: tuple[str, ...], seed: int, as_json: bool) -> None:
     if as_json:
         print_json(comparison)
     else:
-        click.echo(format_comparison(comparison))
+        click.echo(format_comparison(comparison | {"notes": []}))
 
 
 @click.command(cls=Command)
