@@ -1,0 +1,100 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from sklearn.metrics import average_precision_score, roc_auc_score
+from tensorflow.core.protobuf import saved_model_pb2
+
+import kerasplaus
+
+SHORT = ("A dog isn’t running.", "It sleeps")
+LONG = ("Two old men in grey coats play chess on a bench in the park. " * 4, "Zyxwv people are outdoors.")
+
+
+@pytest.fixture(scope="module", params=["fitted", "plausible"])
+def loaded(request, model):
+    return model if request.param == "fitted" else kerasplaus.load(request.param)
+
+
+@pytest.fixture(scope="module")
+def serve(loaded):
+    saved = tf.saved_model.load(str(loaded.path))
+
+    def call(pairs):
+        premise, hypothesis = (tf.constant([pair[side] for pair in pairs], tf.string) for side in (0, 1))
+        out = saved.signatures["serving_default"](premise=premise, hypothesis=hypothesis)
+        return {name: value.numpy() for name, value in out.items()}
+
+    return call
+
+
+def test_the_graph_and_the_package_agree_and_neighbours_change_nothing(loaded, serve):
+    [alone], served = loaded.explain([SHORT]), serve([LONG, SHORT])
+    n = len(alone.premise_tokens)
+    np.testing.assert_allclose(served["probabilities"][1], alone.probabilities, atol=1e-5)
+    np.testing.assert_allclose(served["premise_attention"][1, :n], alone.premise_weights, atol=1e-5)
+    np.testing.assert_allclose(served["hypothesis_attention"].sum(axis=1), 1, atol=1e-5)
+    assert not served["premise_attention"][1, n:].any()
+    assert [token.decode() for token in served["premise_tokens"][1, : n + 1]] == [*alone.premise_tokens, ""]
+    assert served["label"][1].decode() == alone.label
+
+
+def test_empty_and_undecodable_sentences_are_served(serve):
+    served = serve([("", b"caf\xe9"), ("  ", "狗")])
+    assert served["premise_attention"].tolist() == [[1.0], [1.0]]
+    assert served["hypothesis_tokens"][0, 1].decode() == "\ufffd"
+    assert np.isfinite(served["probabilities"]).all()
+    assert serve([])["probabilities"].shape == (0, 3)
+
+
+def test_a_sentence_at_the_limit_is_served_among_many_and_one_past_it_is_refused(loaded, serve):
+    served = serve([SHORT] * 300 + [("dog " * 2048, "a cat")] + [SHORT] * 300)
+    np.testing.assert_allclose(served["probabilities"][[0, -1]], loaded.predict([SHORT] * 2), atol=1e-5)
+    assert served["premise_attention"][300].all()
+    with pytest.raises(tf.errors.InvalidArgumentError, match="over 2048 tokens"):
+        serve([("dog " * 2049, "a cat")])
+
+
+def test_score_equals_scikit_learn_on_the_graphs_own_outputs(loaded, serve):
+    pairs = [pair for pair in kerasplaus.read_pairs("sample") if pair.label == "entailment"]
+    served, truth, rescaled = serve([(pair.premise, pair.hypothesis) for pair in pairs]), [], []
+    for side in ("premise", "hypothesis"):
+        for pair, row in zip(pairs, served[f"{side}_attention"], strict=True):
+            flags = getattr(pair, f"{side}_highlights")[0]
+            weights = row[: len(flags)].astype(float)
+            truth += flags
+            rescaled += list((weights - weights.min()) / np.ptp(weights))
+    figures = kerasplaus.score("sample", model=loaded)["maps"]["attention"]
+    assert figures["auroc"] == pytest.approx(roc_auc_score(truth, rescaled), abs=1e-4)
+    assert figures["average_precision"] == pytest.approx(average_precision_score(truth, rescaled), abs=1e-4)
+
+
+def test_the_graph_is_packed_has_no_cudnn_and_stores_each_weight_once(loaded):
+    graph = saved_model_pb2.SavedModel.FromString((loaded.path / "saved_model.pb").read_bytes()).meta_graphs[0]
+    operations = {node.op for function in graph.graph_def.library.function for node in function.node_def}
+    assert "UniqueV2" in operations
+    assert not [name for name in operations if "cudnn" in name.lower()]
+    stored = tf.train.list_variables(str(loaded.path / "variables" / "variables"))
+    assert sum(np.prod(shape) for name, shape in stored if "VARIABLE" in name) == loaded.keras_model.count_params()
+
+
+def test_a_moved_folder_serves_with_tensorflow_alone(model, tmp_path):
+    shutil.copytree(model.path, tmp_path / "moved")
+    program = f"""
+import sys
+sys.modules["kerasplaus"] = None
+import tensorflow as tf
+serve = tf.saved_model.load("moved").signatures["serving_default"]
+print(serve(premise=tf.constant([{SHORT[0]!r}]), hypothesis=tf.constant([{SHORT[1]!r}]))["probabilities"].numpy().tolist())
+"""
+    hidden = model.path.rename(model.path.with_name("hidden"))
+    try:
+        done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True)
+    finally:
+        hidden.rename(model.path)
+    np.testing.assert_allclose(json.loads(done.stdout), model.predict([SHORT]), atol=1e-5)
+    assert "custom gradients" not in done.stderr

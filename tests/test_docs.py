@@ -1,0 +1,57 @@
+"""Every example in the manual runs, offline, and every link in it leads somewhere."""
+
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from kerasplaus.cli import main
+
+ROOT = Path(__file__).parents[1]
+MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*MANUAL, *sorted(ROOT.glob("saved_models/*/README.md")), ROOT / "tutorials/README.md"]
+
+
+def blocks(page, *languages):
+    found = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+    return [(language, code.replace("\\\n", " ")) for language, code in found if language in languages]
+
+
+def name(page):
+    return str(page.relative_to(ROOT))
+
+
+@pytest.mark.parametrize("page", [page for page in MANUAL if blocks(page, "bash", "python")], ids=name)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    variables = {}
+    for language, code in blocks(page, "bash", "python"):
+        if language == "python":
+            exec(code, variables)
+            continue
+        for part in re.split(r"^(kerasplaus .*)$", code, flags=re.M):
+            if part.startswith("kerasplaus "):  # in this process, which has TensorFlow loaded already
+                result = CliRunner().invoke(main, shlex.split(part, comments=True)[1:], catch_exceptions=False)
+                assert result.exit_code == 0, result.stderr
+            else:
+                subprocess.run(["bash", "-ec", part], check=True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_commands_that_cannot_run_here_at_least_parse(page):
+    for _, code in blocks(page, "text", "sh"):
+        for line in re.findall(r"^(?:\.venv/bin/)?kerasplaus (.*)$", code, re.M):
+            command, *arguments = shlex.split(line, comments=True)
+            assert isinstance(main.commands[command].make_context(command, arguments), click.Context)
+        for target in re.findall(r"^make ([\w-]+)", code, re.M):
+            assert f"\n{target}:" in (ROOT / "Makefile").read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
