@@ -1,0 +1,293 @@
+# %% [markdown]
+# # 7. Is attention plausible?
+#
+# It is tempting to show an attention map and say "this is why". A map is **plausible** if it picks the words that
+# people pick, and that can be measured. Here we repeat the study of Nguyen, Gravier and Sébillot (2021), *A Study of
+# the Plausibility of Attention between RNN Encoders in Natural Language Inference*, on a model trained on labels alone.
+#
+# You will learn how to:
+#
+# - read the attention out of a trained model, with a submodel;
+# - score it against highlights, beside baselines and with intervals;
+# - score it with no highlights at all, against the heuristic of tutorial 5;
+# - find out where its weight goes.
+#
+# Nothing is trained here. We load `paper`, a model that comes with the package: the architecture of tutorial 6 at full
+# size, with the paper's dot-product score. It has seen only a part of the paper's training data.
+
+# %%
+import argparse
+import json
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+
+NOTEBOOK_OPTIONS: list[str] = []  # a notebook has no command line: put options here, such as ["--quick"]
+IN_NOTEBOOK = "ipykernel" in sys.modules
+
+parser = argparse.ArgumentParser(description="Measure how far a model's attention agrees with people.")
+parser.add_argument("--data", type=Path, metavar="PATH", help="a file of pairs, or a folder with esnli_test.csv")
+size = parser.add_mutually_exclusive_group()
+size.add_argument("--quick", action="store_true", help="the small model-labelled sample, offline")
+size.add_argument("--full", action="store_true", help="the same as the default, which already does everything")
+parser.add_argument("--out", type=Path, metavar="DIR", default=Path("out/tutorials/07"), help="folder for the results")
+args = parser.parse_args(NOTEBOOK_OPTIONS if IN_NOTEBOOK else None)
+args.out.mkdir(parents=True, exist_ok=True)
+
+# TensorFlow reads these when it is imported. oneDNN is no help on models this small, and announces itself at length.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
+import keras
+import matplotlib.pyplot as plt
+import numpy as np
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+import kerasplaus
+from kerasplaus import Pair
+
+results = {}
+
+
+def show(figure: plt.Figure, name: str, dpi: int = 100) -> None:
+    figure.savefig(args.out / name, dpi=dpi)
+    print("Saved", args.out / name)
+    if IN_NOTEBOOK:
+        from IPython.display import Image, display
+
+        display(Image(args.out / name))
+    plt.close(figure)
+
+
+# %% [markdown]
+# ## The pairs and the model
+#
+# As in the paper, we study the entailment pairs of e-SNLI's test set, where the words that matter are related across
+# the two sentences. (With `--quick` they come from the model-labelled sample, whose highlights no person made.)
+
+# %%
+source = args.data or ("sample" if args.quick else "esnli:test")
+if args.data and args.data.is_dir():
+    source = min(args.data.glob("esnli_test*"), default=args.data / "esnli_test.csv")
+try:
+    test = kerasplaus.read_pairs(source, limit=300 if args.quick else None)
+except kerasplaus.KerasplausError as error:
+    sys.exit(f"Error: {error}")
+pairs = [pair for pair in test if pair.label == "entailment" and pair.premise_highlights]
+if not pairs:
+    sys.exit(f"Error: {source} has no entailment pair with highlights. Use e-SNLI's test file.")
+print(f"{len(test):,} pairs, of which we study {len(pairs):,}")
+
+model = kerasplaus.load("paper")
+network = model.keras_model
+print(f"{network.count_params():,} weights; inputs {network.input_shape}; output {network.output_shape}")
+
+# %% [markdown]
+# ## The attention submodel
+#
+# The network returns only probabilities, but a functional model is a graph, and any tensor in it can be made the output
+# of another model. The submodel has no weights of its own. It computes the very $\alpha$ that the classifier uses, so
+# we measure the model, and no imitation of it.
+#
+# `model.attention_model` is this submodel ready made, and `model.explain` runs it on text, in batches.
+
+# %%
+maps_out = [network.get_layer(name).output for name in ("premise_attention", "hypothesis_attention")]
+submodel = keras.Model(network.inputs, maps_out)
+
+ids = model.encode(pairs[:1])  # [premise ids, hypothesis ids]
+premise_weights = submodel(ids)[0].numpy()[0]
+print(*(f"{token}:{weight:.2f}" for token, weight in zip(pairs[0].premise_tokens, premise_weights, strict=True)))
+
+explanations = model.explain(pairs)
+results["submodel_difference"] = float(np.abs(premise_weights - explanations[0].premise_weights).max())
+print(
+    f"The weights sum to {premise_weights.sum():.3f}, and differ from explain's by {results['submodel_difference']:.0e}"
+)
+
+# %% [markdown]
+# ## Against people
+#
+# A sentence's weights sum to 1, so those of a long sentence are smaller. Before pooling, we rescale each sentence as we
+# did for the heuristic. Then the measures are those of tutorial 5, with the first annotator as the truth.
+#
+# $$m_i = \frac{\alpha_i - \min \alpha}{\max \alpha - \min \alpha}$$
+
+
+# %%
+def min_max(weights: np.ndarray) -> np.ndarray:
+    weights = weights.astype(float)
+    return (weights - weights.min()) / (np.ptp(weights) or 1)
+
+
+attention = np.concatenate([min_max(w) for e in explanations for w in (e.premise_weights, e.hypothesis_weights)])
+human = np.concatenate([pair.premise_highlights[0] + pair.hypothesis_highlights[0] for pair in pairs])
+by_hand = {"auroc": roc_auc_score(human, attention), "average_precision": average_precision_score(human, attention)}
+results["by_hand"] = by_hand
+print(f"AUROC {by_hand['auroc']:.3f} (chance 0.5), AP {by_hand['average_precision']:.3f} (chance {human.mean():.3f})")
+
+# %% [markdown]
+# Better than chance is a low bar. `kerasplaus.score` computes the same figures beside those of maps that need no model,
+# and of a second annotator where there is one. The brackets are 95 % intervals, from resampling the premises.
+#
+# An annotator's map has only two values, which holds down its AUROC and AP. Compare people with graded maps by F1, here
+# of the tokens above 0.5.
+
+# %%
+scores = kerasplaus.score(test, model=model)
+results |= {key: scores[key] for key in ("accuracy", "scored_pairs", "maps", "against_heuristic", "human_better_share")}
+print(f"The model's accuracy on all {scores['pairs']:,} pairs: {scores['accuracy']:.3f}")
+
+
+def with_interval(figures: dict, key: str) -> str:
+    interval = figures[f"{key}_interval"]
+    return f"{figures[key]:.3f}" + (" [{:.3f}, {:.3f}]".format(*interval) if interval else "")
+
+
+maps = {name: figures for name, figures in scores["maps"].items() if name != "uniform"}
+print(f"{'':16}{'AUROC':24}{'average precision':24}F1")
+for name, figures in maps.items():
+    print(f"{name:16}" + "".join(f"{with_interval(figures, key):24}" for key in (*by_hand, "token_f1")))
+
+# %% [markdown]
+# ## Against the heuristic
+#
+# Most data has no highlights. The paper's idea is to let the heuristic be the truth: the tokens whose heuristic weight
+# is above some $\varepsilon$. We score both people and attention against it, for many $\varepsilon$.
+#
+# $$\text{truth}_i = [\,\text{heuristic}_i > \varepsilon\,]$$
+#
+# The stand-in is only as good as its likeness to the real thing, so we also print its correlation with the highlights.
+
+# %%
+heuristic = np.concatenate([weights for both in kerasplaus.heuristic(pairs) for weights in both])
+EPSILONS = np.arange(1, 20) / 20
+curves = {
+    name: [roc_auc_score(heuristic > epsilon, weights) for epsilon in EPSILONS]
+    for name, weights in (("highlights", human), ("attention", attention))
+}
+results["curves"] = {"epsilon": EPSILONS.tolist(), **curves}
+print("epsilon  ", *(f"{epsilon:5.1f}" for epsilon in EPSILONS[7::2]))
+for name, curve in curves.items():
+    print(f"{name:9}", *(f"{auroc:5.3f}" for auroc in curve[7::2]))
+
+for part, figures in scores["correlation"].items():
+    print(f"Heuristic and highlights, {part}: Pearson {figures['pearson']:.2f}, Spearman {figures['spearman']:.2f}")
+
+# %% [markdown]
+# ## Where the weight goes
+#
+# A score says how far a map is from people, and not why. So we count the token that gets the most weight in each
+# sentence, and take each map's share of weight on stop words and punctuation.
+#
+# Keep in mind what $\alpha_i$ multiplies: a state $h_i$, and no word. A BiLSTM can carry what it has read to any
+# position, so a model may fetch the meaning of a noun from the "a" beside it, or from the full stop. The loss never
+# objects, since it sees only the label.
+
+# %%
+favourites = Counter(e.premise_tokens[e.premise_weights.argmax()] for e in explanations)
+favourites += Counter(e.hypothesis_tokens[e.hypothesis_weights.argmax()] for e in explanations)
+print(
+    "Top token of a sentence:", ", ".join(f'"{w}" {n / favourites.total():.1%}' for w, n in favourites.most_common(6))
+)
+
+stop_shares = {
+    "the text": scores["all_tokens"]["stop_word_share"],
+    "attention": maps["attention"]["stop_word_share"],
+    "highlights": scores["human"]["stop_word_share"],
+}
+results["stop_word_share"] = stop_shares
+print("On stop words and punctuation:", ", ".join(f"{name} {share:.1%}" for name, share in stop_shares.items()))
+
+# %%
+figure, (left, middle, right) = plt.subplots(1, 3, figsize=(12, 3.6), layout="constrained")
+COLOURS = {"attention": "#d55e00", "highlights": "#009e73", "other_annotator": "#009e73", "heuristic": "#0072b2"}
+for axes, values, title, form in (
+    (left, {name: figures["auroc"] for name, figures in maps.items()}, "AUROC against the highlights", "{:.3f}"),
+    (right, stop_shares, "Weight on stop words and punctuation", "{:.0%}"),
+):
+    names, colours = [name.replace("_", " ") for name in values], [COLOURS.get(name, "silver") for name in values]
+    axes.bar_label(axes.barh(names, list(values.values()), 0.6, color=colours), fmt=form, padding=3)
+    axes.set(title=title, xlim=(0, 1))
+    axes.invert_yaxis()
+for name, curve in curves.items():
+    middle.plot(EPSILONS, curve, color=COLOURS[name], label=name)
+middle.axhline(0.5, color="grey", linestyle=":", label="chance")
+middle.set(title="AUROC against heuristic > ε", xlabel="ε")
+middle.legend(frameon=False)
+for axes in (left, middle, right):
+    axes.spines[["top", "right"]].set_visible(False)
+show(figure, "plausibility.png")
+
+# %% [markdown]
+# ## One pair, four maps
+#
+# With thousands of pairs to choose from, a picture can be found for any claim. So we fix a rule that does not look at
+# any model: the first pair that is short enough to read, and on which the annotators agree well. That means that of the
+# tokens which any of them highlighted, all of them highlighted at least three quarters.
+#
+# The first row is the share of annotators who highlighted each token. The last row looks ahead: it is the package's
+# other model, `plausible`, whose attention was trained on highlights.
+
+
+# %%
+def suitable(pair: Pair) -> bool:
+    flags = np.hstack([pair.premise_highlights, pair.hypothesis_highlights])  # (annotators, tokens)
+    short = 8 <= len(pair.premise_tokens) <= 12 and 5 <= len(pair.hypothesis_tokens) <= 8
+    return short and flags.all(axis=0).sum() >= 0.75 * flags.any(axis=0).sum() > 0
+
+
+pair = next(filter(suitable, pairs), pairs[0])
+[raw], [trained] = model.explain([pair]), kerasplaus.load("plausible").explain([pair])
+marked = np.mean(pair.premise_highlights, axis=0), np.mean(pair.hypothesis_highlights, axis=0)
+rows = {
+    "model-labelled" if source == "sample" else "human": marked,
+    "heuristic": kerasplaus.heuristic([pair])[0],
+    "raw attention": (raw.premise_weights, raw.hypothesis_weights),
+    "trained attention": (trained.premise_weights, trained.hypothesis_weights),
+}
+results["pictured_pair"] = pair.id
+print(f"Pair {pair.id}: {pair.premise} / {pair.hypothesis}")
+print(f"`paper` says {raw.label}, and `plausible` says {trained.label}")
+show(kerasplaus.draw_maps(pair.premise_tokens, pair.hypothesis_tokens, rows), "four_maps.png", dpi=150)
+
+# %% [markdown]
+# ## The finding
+#
+# The paper finds that raw attention between RNN encoders is not a plausible explanation. Against the heuristic, it
+# reports people ahead of attention at 85 % of the values of $\varepsilon$, and it traces the gap to the weight that
+# attention spends on stop words. We check both on this model, after the direct comparison with the highlights.
+
+# %%
+lead = scores["differences"]["heuristic"]  # attention minus the heuristic, on the same resamples
+claims = {
+    "The heuristic is closer to the highlights than attention is": (
+        lead["auroc"] < 0,
+        f"attention's AUROC minus the heuristic's is {with_interval(lead, 'auroc')}",
+    ),
+    "The highlights are closer to the heuristic than attention is": (
+        scores["human_better_share"] > 0.5,
+        f"they are ahead at {scores['human_better_share']:.0%} of the values of epsilon",
+    ),
+    "Attention gives more to stop words than the highlights do": (
+        stop_shares["attention"] > stop_shares["highlights"],
+        f"{stop_shares['attention']:.0%} against {stop_shares['highlights']:.0%}",
+    ),
+}
+results["findings"] = {claim: holds for claim, (holds, _) in claims.items()}
+for claim, (holds, evidence) in claims.items():
+    print(f"{claim}: {'yes' if holds else 'no'}, {evidence}.")
+
+(args.out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
+print("Saved", args.out / "results.json")
+
+# %% [markdown]
+# Nothing in this model's training asked for a plausible map. In the next tutorial, we ask.
+#
+# ## Things to try
+#
+# 1. Pass `out="report"` to `score`, and open `report/report.html`. It has the whole study, and pairs to browse.
+# 2. Pass `labels="contradiction"`. Does the heuristic keep its place when the words that matter are not alike?
+# 3. Pass `explainers=["gradient", "erasure"]`, with `test[:1000]` to save time. Is another way of asking the same model
+#    more plausible than its attention?
