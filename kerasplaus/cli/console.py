@@ -83,10 +83,10 @@ def _quiet_tensorflow() -> Iterator[None]:
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).disabled = True
     original = sys.stderr
-    if original is None or original is not sys.__stderr__:  # someone else, such as a notebook, has taken it over
+    if sys.__stderr__ is None or original is not sys.__stderr__:  # someone else, such as a notebook, has taken it over
         yield
         return
-    with open(os.dup(2), "w", buffering=1, encoding=original.encoding, errors="backslashreplace") as copy:
+    with open(os.dup(2), "w", buffering=1, encoding=sys.__stderr__.encoding, errors="backslashreplace") as copy:
         with open(os.devnull, "w") as nowhere:
             os.dup2(nowhere.fileno(), 2)
         sys.stderr = copy

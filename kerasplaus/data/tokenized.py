@@ -92,7 +92,8 @@ class Highlights:
         marks = np.zeros((max(annotators.max(initial=0), 1), tokens.sentences.size), bool)
         for k in range(int(annotators.max(initial=0))):
             seen = np.flatnonzero(annotators > k)
-            flags = [side[k] for i in seen for side in (pairs[i].premise_highlights, pairs[i].hypothesis_highlights)]
+            chosen = [pairs[i] for i in seen.tolist()]
+            flags = [side[k] for pair in chosen for side in (pair.premise_highlights, pair.hypothesis_highlights)]
             misfits = np.fromiter(map(len, flags), int) != tokens.sentences.lengths[sentences_of(seen)]
             if misfits.any():
                 raise KerasplausError(f"Pair {seen[misfits.argmax() // 2] + 1}: highlights need one flag a token.")

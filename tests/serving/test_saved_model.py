@@ -89,7 +89,8 @@ import sys
 sys.modules["kerasplaus"] = None
 import tensorflow as tf
 serve = tf.saved_model.load("moved").signatures["serving_default"]
-print(serve(premise=tf.constant([{SHORT[0]!r}]), hypothesis=tf.constant([{SHORT[1]!r}]))["probabilities"].numpy().tolist())
+out = serve(premise=tf.constant([{SHORT[0]!r}]), hypothesis=tf.constant([{SHORT[1]!r}]))
+print(out["probabilities"].numpy().tolist())
 """
     hidden = model.path.rename(model.path.with_name("hidden"))
     try:
