@@ -77,10 +77,10 @@ PRESETS = {
         units=128,
         align=True,
         train_vectors=False,
-        dropout=0.25,
-        epochs=7,
+        dropout=0.3,
+        epochs=10,
         learning_rate=0.0025,
         weight_decay=0.1,
-        highlight_weight=2.5,
+        highlight_weight=3.0,
     ),
 }

@@ -1,5 +1,7 @@
 """The siamese BiLSTM with cross-attention."""
 
+from collections.abc import Sequence
+
 import keras
 from keras import layers, ops
 
@@ -70,13 +72,20 @@ def build_nli_model(
 def _compare(
     settings: Settings, ids: list[Tensor], masks: list[Tensor], encoded: list[Tensor], packed: bool | None
 ) -> list[Tensor]:
-    """Set each token beside its counterpart in the other sentence, then read the result again."""
+    """Set each token beside its counterpart in the other sentence, read the result, and compare once more."""
     states, vectors = zip(*encoded, strict=True)
     words = _named("words", *map(layers.UnitNormalization(name="unit_vectors"), vectors))
-    premise, hypothesis = (list(sentence) for sentence in zip(ids, states, words, strict=True))
-    align = WordAlignment(settings.units, name="alignment")
+
+    def align(states: Sequence[Tensor], units: int, name: str) -> list[Tensor]:
+        return WordAlignment(units, name=name)([list(sentence) for sentence in zip(ids, states, words, strict=True)])
+
+    premise, hypothesis = align(states, settings.units, "alignment")
     reread = Rereader(settings.units, dropout=settings.dropout, packed=packed, name="rereader")
-    return reread([[align([premise, hypothesis]), masks[0]], [align([hypothesis, premise]), masks[1]]])
+    read = reread([[premise, masks[0]], [hypothesis, masks[1]]])
+
+    # People highlight a word together with its counterpart, so each token learns what was made of the other.
+    again = align(read, 2 * settings.units, "second_alignment")
+    return [read[0] + again[0], read[1] + again[1]]
 
 
 def _named(what: str, *tensors: Tensor) -> list[Tensor]:

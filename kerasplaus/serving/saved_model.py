@@ -16,7 +16,7 @@ from kerasplaus.layers.packed_encoder import inference_only
 from kerasplaus.models.batching import ROOM_PER_ROW, row_cost
 from kerasplaus.models.inference import BATCH_SIZE, with_attention
 from kerasplaus.models.nli import build_nli_model, weights_in_order
-from kerasplaus.serving.folder import WORDS, ModelFolder, broken
+from kerasplaus.serving.folder import ModelFolder, broken
 from kerasplaus.serving.graph_tokens import tokenize_in_graph
 
 
@@ -27,14 +27,9 @@ def export(folder: ModelFolder, weights: Sequence[Array]) -> None:
         model = _build(folder, packed=True, table_dtype="float16")
         for variable, value in zip(weights_in_order(model), weights, strict=True):
             variable.assign(value)
-        words = tf.lookup.TextFileInitializer(
-            str(folder.path / WORDS),
-            tf.string,
-            tf.lookup.TextFileIndex.WHOLE_LINE,
-            tf.int64,
-            tf.lookup.TextFileIndex.LINE_NUMBER,
-            value_index_offset=FIRST_WORD,
-        )
+        # Not from the vocabulary file: TensorFlow would write that file's path into the graph.
+        rows = tf.range(FIRST_WORD, len(folder.vocabulary), dtype=tf.int64)
+        words = tf.lookup.KeyValueTensorInitializer(tf.constant(folder.vocabulary.words, tf.string), rows)
         root = tf.Module()
         root.weights = [variable.value for variable in weights_in_order(model)]
         root.vocabulary = tf.lookup.StaticHashTable(words, UNKNOWN)

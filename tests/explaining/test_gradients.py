@@ -26,8 +26,7 @@ def pair_sums(tokens, weights):
 def test_gradient_map_is_the_slope_as_a_word_vector_grows(runner, tokens):
     if runner.model.get_layer("encoder").return_vectors:
         # Growing a vector leaves its cosines alone, while a gate does not: switch the cosines off.
-        alignment = runner.model.get_layer("alignment")
-        muted = [alignment.cosine_scale, alignment.match_kernel]
+        muted = [weight for weight in runner.model.weights if weight.name in ("cosine_scale", "match_kernel")]
     else:
         muted = []
     kept = [weight.numpy() for weight in muted]

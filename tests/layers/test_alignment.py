@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import tensorflow as tf
 from scipy.special import softmax
 
@@ -18,21 +19,24 @@ def sentence(ids):
 INPUTS = [sentence([[2, 3, 1], [4, 5, 0]]), sentence([[3, 1, 6, 7], [2, 0, 0, 0]])]
 
 
-def test_alignment_follows_its_equations_and_ignores_the_other_sentences_padding():
+@pytest.mark.parametrize("side", [0, 1], ids=["premise", "hypothesis"])
+def test_alignment_follows_its_equations_and_ignores_padding(side):
     layer, inputs = WordAlignment(6), tf.nest.map_structure(tf.constant, INPUTS)
     layer(inputs)
-    layer.bias.assign(np.full(6, 0.5))
-    found = layer(inputs)
+    layer.bias.assign([[0.5] * 6, [0.2] * 6])
+    found = layer(inputs)[side].numpy()
     scale, w, v, b = layer.get_weights()
 
     for row in range(2):
-        ids, h, words = (each[row] for each in INPUTS[0])
-        other_ids, other_h, other_words = (each[row][INPUTS[1][0][row] != 0] for each in INPUTS[1])
+        real, other_real = INPUTS[side][0][row] != 0, INPUTS[1 - side][0][row] != 0
+        ids, h, words = (each[row][real] for each in INPUTS[side])
+        other_ids, other_h, other_words = (each[row][other_real] for each in INPUTS[1 - side])
         cosines = words @ other_words.T
-        a = softmax(h @ other_h.T / np.sqrt(4) + scale * cosines, axis=1) @ other_h
-        match = np.stack([cosines.max(axis=1), np.isin(ids, other_ids) & (ids != 1)], axis=1)
-        expected = np.maximum(np.hstack([h, h - a, h * a]) @ w + match @ v + b, 0)
-        np.testing.assert_allclose(found[row].numpy()[ids != 0], expected[ids != 0], atol=1e-5)
+        e = h @ other_h.T / np.sqrt(4) + scale * cosines
+        a, r = softmax(e, axis=1) @ other_h, softmax(e, axis=0).sum(axis=1)
+        match = np.stack([cosines.max(axis=1), np.isin(ids, other_ids) & (ids != 1), np.log1p(r)], axis=1)
+        expected = np.maximum(np.hstack([h, h - a, h * a]) @ w + match @ v + b[side], 0)
+        np.testing.assert_allclose(found[row][real], expected, atol=1e-5)
 
 
 def test_alignment_is_rebuilt_from_its_config(check_config):

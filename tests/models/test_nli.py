@@ -58,7 +58,10 @@ def test_the_attention_submodel_gives_the_maps_that_the_classifier_used(runner):
         assert (weights.numpy()[ids == 0] == 0).all()
 
 
-def test_swapping_the_sentences_swaps_the_maps(runner):
+def test_swapping_the_sentences_swaps_the_maps_but_for_each_sides_bias(runner):
+    for weight in runner.model.weights:
+        if weight.path.endswith("alignment/bias"):
+            weight.assign(weight.numpy()[[0, 0]])
     for straight, swapped in zip(runner.step(IDS)[1], runner.step(IDS[::-1])[1][::-1], strict=True):
         np.testing.assert_allclose(straight, swapped, atol=1e-6)
 

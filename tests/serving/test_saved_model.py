@@ -99,3 +99,8 @@ print(out["probabilities"].numpy().tolist())
         hidden.rename(model.path)
     np.testing.assert_allclose(json.loads(done.stdout), model.predict([SHORT]), atol=1e-5)
     assert "custom gradients" not in done.stderr
+
+
+def test_a_model_folder_does_not_reveal_where_it_was_written(model_folder):
+    place = model_folder.parent.name.encode()
+    assert [path.name for path in model_folder.rglob("*") if path.is_file() and place + b"/" in path.read_bytes()] == []
