@@ -306,7 +306,7 @@ for shift, key, colour in ((-0.18, "attention", "#0072b2"), (0.18, "random", "si
     values = [row["comprehensiveness"][key] for row in measured.values()]
     right.bar_label(right.barh(places + shift, values, 0.36, color=colour, label=key), fmt="{:.3f}", padding=3)
 right.set_title("Faithful? Comprehensiveness")
-right.margins(x=0.5)
+right.margins(x=0.8)
 left.set(yticks=places, yticklabels=list(models))
 left.invert_yaxis()
 for axes in (middle, right):

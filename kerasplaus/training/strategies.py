@@ -28,6 +28,8 @@ def is_chief(strategy: tf.distribute.Strategy) -> bool:
 
 def all_agree(strategy: tf.distribute.Strategy, value: int) -> bool:
     """Whether every worker holds the same whole number. It also waits for them all."""
+    if not isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy):
+        return True
     everyone = strategy.gather(strategy.run(tf.function(lambda: tf.constant([value], tf.int64))), axis=0)
     return bool(tf.reduce_all(everyone == value))
 
