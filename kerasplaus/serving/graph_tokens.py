@@ -19,10 +19,12 @@ def tokenize_in_graph(sentences: Tensor) -> tf.RaggedTensor:
     """
     word, space = _spelled_out(r"\w"), _spelled_out(r"\s")
     text = tf.strings.unicode_transcode(sentences, "UTF-8", "UTF-8", errors="replace")
-    text = tf.strings.lower(text, encoding="utf-8")
+    text = tf.strings.regex_replace(text, f"[{space}]+", "\t")
+    # `lower` drops whatever follows a NUL, so a line break stands in for it meanwhile.
+    text = tf.strings.lower(tf.strings.regex_replace(text, r"\x00", "\n"), encoding="utf-8")
     for pattern, rewrite in (
+        ("\n", "\0"),
         ("’", "'"),
-        (f"[{space}]+", "\t"),
         (f"[{word}]+", r"\0 "),
         (f"n 't |'(?:s|re|ve|ll|d|m) |[^{word}\t ]", "\t\\0\t"),
         (" ", ""),
