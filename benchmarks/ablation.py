@@ -26,7 +26,7 @@ from kerasplaus.plausibility.scaling import min_max
 from kerasplaus.serving.predictor import Predictor
 
 SMALL = Settings(units=48, hidden_units=128, train_vectors=False, dropout=0.1, epochs=3, learning_rate=0.005)
-HEURISTIC, ENTROPY, DIVERSITY = {"heuristic_weight": 0.2}, {"entropy_weight": 0.02}, {"diversity_weight": 0.1}
+HEURISTIC, ENTROPY, DIVERSITY = {"heuristic_weight": 0.05}, {"entropy_weight": 0.02}, {"diversity_weight": 0.1}
 
 # Name → (loss weights, seeds). Three seeds where the results page rests a claim on the difference.
 RUNS: dict[str, tuple[dict[str, float], int]] = {
