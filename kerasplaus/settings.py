@@ -74,13 +74,13 @@ ARCHITECTURE = ("units", "attention_score", "attention_units", "hidden_units", "
 PRESETS = {
     "paper": Settings(attention_score="dot", dropout=0.25),
     "plausible": Settings(
-        units=128,
+        units=160,
         align=True,
         train_vectors=False,
         dropout=0.3,
-        epochs=10,
+        epochs=11,
         learning_rate=0.0025,
         weight_decay=0.1,
-        highlight_weight=3.0,
+        highlight_weight=4.5,
     ),
 }
