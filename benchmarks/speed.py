@@ -2,27 +2,32 @@
 
     python benchmarks/speed.py --data FILE
 
-Every row runs on the CPU with the same sizes and threads, and a training step includes the optimiser. Beforehand, each
-row cuts the whole file into the batches that suit it: ours keeps a premise's pairs together, and the others sort by
-both lengths. It is timed on a fixed sample of those batches, or with a large `--pairs` on all of them. Stock Keras has
-our training step and optimiser, so it differs only in the encoder. After one warm-up round, the rows take turns in each
-round, so that a slow spell of the machine falls on all of them.
+Every row runs on the same cores with the same sizes, and a training step includes the optimiser. Beforehand, each row
+cuts the whole file into the batches that suit it: ours keeps a premise's pairs together, and the others sort by both
+lengths. It is timed on a fixed sample of those batches, or with a large `--pairs` on all of them. Stock Keras has our
+training step and optimiser, so it differs only in the encoder.
+
+Each row has a process of its own, since thread pools and kernel caches belong to a process. After one warm-up round,
+the rows take turns in each round, so that a slow spell of the machine falls on all of them.
 """
 
 import argparse
 import dataclasses
 import importlib.util
-import os
+import multiprocessing
 import sys
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from importlib.metadata import version
 
-import keras
 import numpy as np
 import tensorflow as tf
 from speed_batches import length_sorted_batches, one_pair_a_premise, padding_share, sample_batches, tokens_a_pair
 from tqdm import trange
 
+from kerasplaus.cli.threads import available_cores, threads_per_operation
 from kerasplaus.data.corpus import read_pairs
 from kerasplaus.data.pairs import Pair
 from kerasplaus.data.segments import Array
@@ -39,95 +44,119 @@ from kerasplaus.training.step import build_train_step
 
 VECTOR_SIZE = 300
 OURS, UNSHARED, STOCK = "kerasplaus", "kerasplaus, no shared premise", "Keras, stock layers"
+DEFAULT_THREADS = ", default threads"
 
 Passes = tuple[Callable[[], None], Callable[[], None]]  # once over all batches: training, inference
+Shape = tuple[int, int]  # of the embedding
 
 
 @dataclasses.dataclass(frozen=True)
 class Row:
     name: str
-    pairs: int
-    passes: Passes
+    batches: list[Batch]
+    threads: int  # that one operation may use
+    packed: bool
+    torch: bool = False
 
 
-def keras_passes(settings: Settings, vocabulary: Vocabulary, *, packed: bool) -> Callable[[list[Batch]], Passes]:
-    """One traced model, and a function that makes its passes over any batches."""
-    model = build_nli_model(settings, len(vocabulary), VECTOR_SIZE, packed=packed)
+def keras_passes(settings: Settings, shape: Shape, batches: list[Batch], *, packed: bool) -> Passes:
+    model = build_nli_model(settings, *shape, packed=packed)
     optimizer = LazyAdam(settings.learning_rate)
     optimizer.build(model.trainable_weights)
-    step, runner = build_train_step(model, optimizer, settings, tf.distribute.get_strategy()), Runner(model, vocabulary)
+    step = build_train_step(model, optimizer, settings, tf.distribute.get_strategy())
+    runner, tensors = Runner(model, Vocabulary([])), tf.nest.map_structure(tf.constant, batches)
 
-    def over(batches: list[Batch]) -> Passes:
-        tensors = tf.nest.map_structure(tf.constant, batches)
+    def train() -> None:
+        for batch in tensors:
+            step(batch)
 
-        def train() -> None:
-            for batch in tensors:
-                step(batch)
+    def infer() -> None:
+        for batch in tensors:
+            runner.step(batch.ids)
 
-        def infer() -> None:
-            for batch in tensors:
-                runner.step(batch.ids)
-
-        return train, infer
-
-    return over
+    return train, infer
 
 
-def build_rows(pairs: Sequence[Pair], count: int, settings: Settings) -> tuple[list[Row], str]:
-    """The rows of the table, and a note on what they run."""
+def plan_rows(pairs: Sequence[Pair], count: int, settings: Settings) -> tuple[list[Row], Shape, str]:
+    """The rows of the table, the shape of their embedding, and a note on what they run."""
     whole = TokenizedPairs.of(pairs)
     vocabulary, size = Vocabulary(whole.words), settings.batch_size
     rng, wanted = np.random.default_rng(settings.seed), -(-count // size)
     shared, apart = Examples.of(pairs, whole, vocabulary), one_pair_a_premise(whole, rng)
     unshared = Examples.of([pairs[i] for i in apart], whole.take(apart), vocabulary)
 
-    ours = keras_passes(settings, vocabulary, packed=True)
-    rows, lengths = [], []
-    for name, examples in ((OURS, shared), (UNSHARED, unshared)):
-        plan = sample_batches(examples.tokens, plan_batches(examples.tokens, size, rng), wanted)
-        rows.append(Row(name, sum(map(len, plan)), ours([examples.batch(batch) for batch in plan])))
-        lengths.append(tokens_a_pair(examples.tokens, plan))
+    batches, lengths = [], []
+    for examples, plan in (
+        (shared, plan_batches(whole, size, rng)),
+        (unshared, plan_batches(unshared.tokens, size, rng)),
+        (shared, length_sorted_batches(whole, size)),
+    ):
+        sample = sample_batches(examples.tokens, plan, wanted)
+        batches.append([examples.batch(batch) for batch in sample])
+        lengths.append(tokens_a_pair(examples.tokens, sample))
+    by_premise, by_unshared_premise, by_length = batches
 
-    plan = sample_batches(whole, length_sorted_batches(whole, size), wanted)
-    batches, count = [shared.batch(batch) for batch in plan], sum(map(len, plan))
-    rows.append(Row(STOCK, count, keras_passes(settings, vocabulary, packed=False)(batches)))
-    threads = tf.config.threading.get_intra_op_parallelism_threads() or available_cores()
-    versions = f"TensorFlow {tf.__version__}, Keras {keras.__version__}"
+    cores, half = available_cores(), threads_per_operation()
+    rows = [
+        Row(OURS, by_premise, half, packed=True),
+        Row(UNSHARED, by_unshared_premise, half, packed=True),
+        Row(OURS + DEFAULT_THREADS, by_premise, cores, packed=True),
+        Row(STOCK, by_length, half, packed=False),
+        Row(STOCK + DEFAULT_THREADS, by_length, cores, packed=False),
+    ]
+    libraries = ["tensorflow", "keras"]
     if importlib.util.find_spec("torch"):
-        import torch
-        from speed_torch import torch_passes
-
-        torch.set_num_threads(threads)
-        versions += f", PyTorch {torch.__version__}"
-        for name, packed in (("PyTorch, packed", True), ("PyTorch, unmasked", False)):
-            rows.append(
-                Row(name, count, torch_passes(settings, (len(vocabulary), VECTOR_SIZE), batches, packed=packed))
-            )
+        libraries.append("torch")
+        rows.append(Row("PyTorch, packed", by_length, cores, packed=True, torch=True))
+        rows.append(Row("PyTorch, unmasked", by_length, cores, packed=False, torch=True))
     else:
         print("PyTorch is not installed, so its rows are left out. Install the benchmark extra.", file=sys.stderr)
 
-    return rows, (
-        f"{len(plan)} batches of {size} from {len(whole):,} pairs. "
-        f"Tokens a pair: {2 * whole.sentences.lengths.mean():.1f} "
-        f"in the file, {lengths[0]:.1f} and {lengths[1]:.1f} in our two rows, {tokens_a_pair(whole, plan):.1f} in the "
-        f"others, whose batches are {padding_share(whole, plan):.0%} padding. "
-        f"{settings.units} units, {len(vocabulary):,} words, {threads} threads. {versions}."
+    note = (
+        f"{len(sample)} batches of {size} from {len(whole):,} pairs. "
+        f"Tokens a pair: {2 * whole.sentences.lengths.mean():.1f} in the file, {lengths[0]:.1f} in our batches, "
+        f"{lengths[1]:.1f} with no shared premise, and {lengths[2]:.1f} in the peers', which are "
+        f"{padding_share(whole, sample):.0%} padding. {settings.units} units, {len(vocabulary):,} words, "
+        f"{cores} cores. {', '.join(f'{name} {version(name)}' for name in libraries)}."
     )
+    return rows, (len(vocabulary), VECTOR_SIZE), note
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_passes: list[Callable[[], None]] = []  # in a row's process
 
 
-def measure(rows: list[Row], rounds: int) -> dict[str, Array]:
+def _start(row: Row, settings: Settings, shape: Shape) -> None:
+    if row.torch:
+        import torch
+        from speed_torch import torch_passes
+
+        torch.set_num_threads(row.threads)
+        _passes.extend(torch_passes(settings, shape, row.batches, packed=row.packed))
+    else:
+        tf.config.set_visible_devices([], "GPU")
+        tf.config.threading.set_intra_op_parallelism_threads(row.threads)
+        _passes.extend(keras_passes(settings, shape, row.batches, packed=row.packed))
+
+
+def _seconds(task: int) -> float:
+    start = time.perf_counter()
+    _passes[task]()
+    return time.perf_counter() - start
+
+
+def measure(rows: list[Row], settings: Settings, shape: Shape, rounds: int) -> dict[str, Array]:
     """Each row's pairs a second, as (rounds, [training, inference])."""
     rates = {row.name: np.empty((1 + rounds, 2)) for row in rows}
-    for turn in trange(1 + rounds, desc="rounds", leave=False, disable=None):
-        for task in (0, 1):
-            for row in rows[turn % len(rows) :] + rows[: turn % len(rows)]:
-                start = time.perf_counter()
-                row.passes[task]()
-                rates[row.name][turn, task] = row.pairs / (time.perf_counter() - start)
+    with ExitStack() as stack:
+        processes = {}
+        for row in rows:
+            processes[row.name] = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
+            processes[row.name].submit(_start, row, settings, shape).result()
+        for turn in trange(1 + rounds, desc="rounds", leave=False, disable=None):
+            for task in (0, 1):
+                for row in rows[turn % len(rows) :] + rows[: turn % len(rows)]:
+                    pairs = sum(len(batch.labels) for batch in row.batches)
+                    rates[row.name][turn, task] = pairs / processes[row.name].submit(_seconds, task).result()
     return {name: each[1:] for name, each in rates.items()}  # the first round traces, and fills the kernel caches
 
 
@@ -139,9 +168,11 @@ def tables(rates: dict[str, Array]) -> str:
         lines.append(f"| {name} | {' | '.join(cells)} |")
 
     medians = {name: np.median(rounds, axis=0) for name, rounds in rates.items()}
-    peers = {"stock Keras": medians[STOCK]}
-    if in_torch := [median for name, median in medians.items() if name.startswith("PyTorch")]:
-        peers["the fastest PyTorch"] = np.max(in_torch, axis=0)
+    peers = {
+        f"the fastest {library}": np.max(found, axis=0)
+        for library in ("Keras", "PyTorch")
+        if (found := [median for name, median in medians.items() if name.startswith(library)])
+    }
     lines += ["", "| Ratio | Training | Inference |", "|---|---:|---:|"]
     for name in (OURS, UNSHARED):
         for peer, median in peers.items():
@@ -166,11 +197,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if pairs[0].label is None:
         sys.exit(f"Error: {options.data} has no labels, and training needs them.")
 
-    rows, note = build_rows(pairs, options.pairs, Settings(units=options.units))
-    print(tables(measure(rows, options.rounds)), f"{note} {options.rounds} rounds.", sep="\n\n")
+    settings = Settings(units=options.units)
+    rows, shape, note = plan_rows(pairs, options.pairs, settings)
+    print(tables(measure(rows, settings, shape, options.rounds)), f"{note} {options.rounds} rounds.", sep="\n\n")
 
 
 if __name__ == "__main__":
-    tf.config.set_visible_devices([], "GPU")
-    tf.config.threading.set_intra_op_parallelism_threads(available_cores())
     main()

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from kerasplaus.cli.threads import share_cores
 from kerasplaus.errors import KerasplausError
 
 
@@ -22,6 +23,7 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         verbose = ctx.params.pop("verbose")
+        share_cores()
         try:
             with _logging(verbose):
                 return super().invoke(ctx)
