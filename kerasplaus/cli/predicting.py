@@ -1,6 +1,7 @@
 """The commands that apply a model: `explain` and `predict`."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,8 @@ def explain(premise: str, hypothesis: str, model: str, plot: Path | None, as_jso
 @options.reading
 def predict(out: Path | None, **given: Any) -> None:
     """Write one JSON line for each input row, in order."""
+    # oneDNN is a little faster, but keeps a kernel for each shape it meets: 0.7 GB more over a long stream.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     from kerasplaus.workflows.predict import predict
 
     lines = (json.dumps(record) + "\n" for record in predict(**given))
