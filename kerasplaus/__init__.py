@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kerasplaus.data.corpus import read_pairs
+    from kerasplaus.data.esnli_builder import EsnliHighlights
     from kerasplaus.data.pairs import LABELS, Pair
     from kerasplaus.data.tokens import tokenize
     from kerasplaus.data.vectors import load_vectors
@@ -30,6 +31,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "LABELS",
+    "EsnliHighlights",
     "KerasplausError",
     "PackedEncoder",
     "Pair",
@@ -54,6 +56,7 @@ __all__ = [
 
 _HOMES = {
     "read_pairs": "data.corpus",
+    "EsnliHighlights": "data.esnli_builder",
     "LABELS": "data.pairs",
     "Pair": "data.pairs",
     "tokenize": "data.tokens",

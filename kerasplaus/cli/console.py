@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -84,6 +85,7 @@ def _quiet_tensorflow() -> Iterator[None]:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).disabled = True
+    warnings.filterwarnings("ignore", ".*does not support masking")  # from the GPU path, which passes masks by hand
     original = sys.stderr
     if sys.__stderr__ is None or original is not sys.__stderr__:  # someone else, such as a notebook, has taken it over
         yield
