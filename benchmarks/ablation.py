@@ -13,13 +13,14 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from sklearn.metrics import average_precision_score, f1_score, precision_recall_curve, roc_auc_score
+from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
 import kerasplaus
 from kerasplaus import Pair, Settings
 from kerasplaus.data.pairs import label_numbers
 from kerasplaus.data.segments import Array
 from kerasplaus.data.tokenized import Highlights, TokenizedPairs
+from kerasplaus.plausibility import pooled
 from kerasplaus.plausibility.faithfulness import deletion_effects
 from kerasplaus.plausibility.heuristic import heuristic_map
 from kerasplaus.plausibility.scaling import min_max
@@ -51,9 +52,8 @@ class Split:
         self.marks = Highlights.of(scored, self.tokens).marks
 
     def best_threshold(self, weights: Array) -> float:
-        precision, recall, cuts = precision_recall_curve(self.marks[0], min_max(weights, self.tokens.sentences))
-        best = np.argmax((precision * recall / np.maximum(precision + recall, 1e-12))[1:-1])
-        return float(cuts[best])  # the value just below the best cut, since a map picks what is above the threshold
+        levels = pooled.Levels.of(self.marks[0], min_max(weights, self.tokens.sentences))
+        return pooled.best_threshold(levels)[0]
 
     def plausibility(self, weights: Array, threshold: float) -> list[float]:
         truth, weights = self.marks[0], min_max(weights, self.tokens.sentences)

@@ -34,7 +34,7 @@ def describe(
     >>> describe("sample", against="sample")["unknown_to_other_data"]["tokens"]
     0
     """
-    vocabulary = None if model is None else set(read_folder(model).vocabulary.words)
+    vocabulary = None if model is None else read_folder(model).vocabulary
     corpus = read_corpus(data, columns=columns, label_order=label_order)
     other = None if against is None else read_corpus(against)
     tokens = TokenizedPairs.of(corpus.pairs)

@@ -28,6 +28,7 @@ from kerasplaus.plausibility.saved_runs import write_maps, write_scores
 from kerasplaus.plausibility.scaling import min_max
 from kerasplaus.plausibility.selection import TRUTHS, select
 from kerasplaus.plausibility.study import Evidence, run_study
+from kerasplaus.plausibility.token_alignment import check_merge
 from kerasplaus.workflows import model_maps, score_options
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def score(
     threshold, seed = score_options.checked_threshold(threshold), score_options.checked_seed(seed)
     explainers = score_options.some_of(explainers, score_options.EXPLAINERS, "explainer")
     score_options.one_of(truth, TRUTHS, "truth")
-    score_options.one_of(merge, score_options.MERGES, "merge")
+    check_merge(merge)
     model = None if model == "none" else model
     if model is None and (faithfulness or explainers):
         raise KerasplausError("Faithfulness and the explainers have to run a model. Pass one, or leave them out.")

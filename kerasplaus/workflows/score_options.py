@@ -11,7 +11,6 @@ from kerasplaus.errors import KerasplausError
 from kerasplaus.plausibility.baselines import BASELINES
 
 EXPLAINERS = ("gradient", "integrated_gradients", "erasure")
-MERGES = ("max", "sum")
 
 _TAKEN_NAMES = ("attention", "human", *EXPLAINERS, *BASELINES)
 _MAP_NAME = re.compile(r"\w[\w.+/ -]{0,39}")
