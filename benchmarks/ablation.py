@@ -17,14 +17,14 @@ from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
 import kerasplaus
 from kerasplaus import Pair, Settings
-from kerasplaus.data.pairs import label_numbers
-from kerasplaus.data.segments import Array
-from kerasplaus.data.tokenized import Highlights, TokenizedPairs
-from kerasplaus.plausibility import pooled
-from kerasplaus.plausibility.faithfulness import deletion_effects
-from kerasplaus.plausibility.heuristic import heuristic_map
-from kerasplaus.plausibility.scaling import min_max
+from kerasplaus.arrays import Array
+from kerasplaus.data.examples import label_numbers
+from kerasplaus.data.texts import Highlights, TokenizedPairs
+from kerasplaus.maps.heuristic import heuristic_map
+from kerasplaus.metrics import pooled
+from kerasplaus.metrics.scaling import min_max
 from kerasplaus.serving.predictor import Predictor
+from kerasplaus.study.faithfulness import deletion_effects
 
 SMALL = Settings(units=48, hidden_units=128, train_vectors=False, dropout=0.1, epochs=3, learning_rate=0.005)
 HEURISTIC, ENTROPY, DIVERSITY = {"heuristic_weight": 0.05}, {"entropy_weight": 0.02}, {"diversity_weight": 0.1}

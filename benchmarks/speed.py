@@ -27,16 +27,16 @@ import tensorflow as tf
 from speed_batches import length_sorted_batches, one_pair_a_premise, padding_share, sample_batches, tokens_a_pair
 from tqdm import trange
 
+from kerasplaus.arrays import Array
 from kerasplaus.cli.threads import available_cores, threads_per_operation
-from kerasplaus.data.corpus import read_pairs
-from kerasplaus.data.pairs import Pair
-from kerasplaus.data.segments import Array
-from kerasplaus.data.tokenized import TokenizedPairs
+from kerasplaus.data.examples import Pair
+from kerasplaus.data.texts import TokenizedPairs
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.errors import KerasplausError
 from kerasplaus.models.batching import plan_batches
 from kerasplaus.models.inference import Runner
 from kerasplaus.models.nli import build_nli_model
+from kerasplaus.reading.corpus import read_pairs
 from kerasplaus.settings import Settings
 from kerasplaus.training.examples import Batch, Examples
 from kerasplaus.training.optimizer import LazyAdam

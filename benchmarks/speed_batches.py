@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kerasplaus.data.segments import Array
-from kerasplaus.data.tokenized import TokenizedPairs
+from kerasplaus.arrays import Array
+from kerasplaus.data.texts import TokenizedPairs
 
 
 def one_pair_a_premise(tokens: TokenizedPairs, rng: np.random.Generator) -> Array:

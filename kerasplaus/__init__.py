@@ -9,16 +9,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kerasplaus.data.corpus import read_pairs
-    from kerasplaus.data.esnli_builder import EsnliHighlights
-    from kerasplaus.data.pairs import LABELS, Pair
+    from kerasplaus.data.examples import LABELS, Pair
     from kerasplaus.data.tokens import tokenize
-    from kerasplaus.data.vectors import load_vectors
     from kerasplaus.errors import KerasplausError
     from kerasplaus.layers.attention import attention_3d_block
     from kerasplaus.layers.packed_encoder import PackedEncoder
-    from kerasplaus.plausibility.heuristic import heuristic
-    from kerasplaus.report.heat_maps import draw_maps, draw_similarity
+    from kerasplaus.maps.heuristic import heuristic
+    from kerasplaus.reading.corpora.esnli_builder import EsnliHighlights
+    from kerasplaus.reading.corpus import read_pairs
+    from kerasplaus.reading.vectors import load_vectors
+    from kerasplaus.report.figures.heat_maps import draw_maps, draw_similarity
     from kerasplaus.serving.predictor import load
     from kerasplaus.settings import Settings
     from kerasplaus.training.losses import diversity_loss, entropy_loss, heuristic_loss, highlight_loss
@@ -55,18 +55,18 @@ __all__ = [
 ]
 
 _HOMES = {
-    "read_pairs": "data.corpus",
-    "EsnliHighlights": "data.esnli_builder",
-    "LABELS": "data.pairs",
-    "Pair": "data.pairs",
+    "read_pairs": "reading.corpus",
+    "EsnliHighlights": "reading.corpora.esnli_builder",
+    "LABELS": "data.examples",
+    "Pair": "data.examples",
     "tokenize": "data.tokens",
-    "load_vectors": "data.vectors",
+    "load_vectors": "reading.vectors",
     "KerasplausError": "errors",
     "attention_3d_block": "layers.attention",
     "PackedEncoder": "layers.packed_encoder",
-    "heuristic": "plausibility.heuristic",
-    "draw_maps": "report.heat_maps",
-    "draw_similarity": "report.heat_maps",
+    "heuristic": "maps.heuristic",
+    "draw_maps": "report.figures.heat_maps",
+    "draw_similarity": "report.figures.heat_maps",
     "load": "serving.predictor",
     "Settings": "settings",
     "diversity_loss": "training.losses",

@@ -28,7 +28,7 @@ def explain(premise: str, hypothesis: str, model: str, plot: Path | None, as_jso
     # Bytes that are not UTF-8 are replaced, as the SavedModel replaces them.
     [found] = load(model).explain([(click.format_filename(premise), click.format_filename(hypothesis))])
     if plot:
-        from kerasplaus.report.heat_maps import save_figure
+        from kerasplaus.report.figures.saving import save_figure
 
         require_writable(plot.parent)
         save_figure(found.draw(), plot)

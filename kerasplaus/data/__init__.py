@@ -1,1 +1,1 @@
-"""Pairs, tokens and word vectors, and the files that they come from."""
+"""Examples and words, in memory."""

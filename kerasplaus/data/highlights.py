@@ -4,7 +4,7 @@ import re
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from kerasplaus.data.pairs import Flags
+from kerasplaus.data.examples import Flags
 from kerasplaus.data.tokens import TOKEN, is_punctuation, normalise, tokenize
 
 # How alike two sentences, or two spellings of a word, must be to count as the same: difflib's ratio.

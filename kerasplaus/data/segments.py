@@ -1,12 +1,11 @@
 """Arithmetic on many sentences at once, held end to end in one flat array with no padding."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Array = NDArray[Any]
+from kerasplaus.arrays import Array
 
 
 class Segments:

@@ -5,8 +5,8 @@ from itertools import repeat
 
 import numpy as np
 
-from kerasplaus.data.segments import Array
-from kerasplaus.data.tokenized import TokenizedPairs
+from kerasplaus.arrays import Array
+from kerasplaus.data.texts import TokenizedPairs
 
 PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
 

@@ -9,17 +9,13 @@ Three sentences of lengths 3, 2 and 2 are laid out step by step, longest first:
 Each step of the LSTM then reads the next slice, and the batch shrinks as sentences end.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any
 
 import keras
 import tensorflow as tf
 
 from kerasplaus.layers.attention_parts import Shape, Tensor, register
-
-_gradients_wanted = ContextVar("gradients_wanted", default=True)
+from kerasplaus.layers.packed_lstm import packed_lstm, permute_rows, take_rows
 
 
 @register
@@ -137,7 +133,7 @@ def unstack_rows(token_states: Tensor, numbers: Tensor, batches: list[Tensor]) -
     table = tf.pad(token_states, [[1, 0], [0, 0]])
     parts = tf.split(numbers, [tf.shape(batch)[0] for batch in batches])
     return [
-        _take(table, tf.ensure_shape(part[:, : tf.shape(batch)[1]], batch.shape))
+        take_rows(table, tf.ensure_shape(part[:, : tf.shape(batch)[1]], batch.shape))
         for part, batch in zip(parts, batches, strict=True)
     ]
 
@@ -163,110 +159,8 @@ def packed_bilstm(
         token_in_slot = tf.math.invert_permutation(slot_of_token)
         kernel, recurrent_kernel, bias = (tf.convert_to_tensor(weight) for weight in lstm.cell.weights)
         if row_of_token is None:
-            inputs = tf.nn.bias_add(tf.matmul(_permute(rows, token_in_slot, slot_of_token), kernel), bias)
+            inputs = tf.nn.bias_add(tf.matmul(permute_rows(rows, token_in_slot, slot_of_token), kernel), bias)
         else:
-            inputs = _take(tf.nn.bias_add(tf.matmul(rows, kernel), bias), tf.gather(row_of_token, token_in_slot))
-        halves.append(_permute(_lstm(inputs, recurrent_kernel, starts, sizes), slot_of_token, token_in_slot))
+            inputs = take_rows(tf.nn.bias_add(tf.matmul(rows, kernel), bias), tf.gather(row_of_token, token_in_slot))
+        halves.append(permute_rows(packed_lstm(inputs, recurrent_kernel, starts, sizes), slot_of_token, token_in_slot))
     return tf.concat(halves, axis=1)
-
-
-@contextmanager
-def inference_only() -> Iterator[None]:
-    """Trace without the hand-written gradients. They keep every gate's values, and a SavedModel cannot hold them."""
-    token = _gradients_wanted.set(False)
-    try:
-        yield
-    finally:
-        _gradients_wanted.reset(token)
-
-
-def _custom_gradient(function: Callable[..., tuple[Tensor, Any]]) -> Callable[..., Tensor]:
-    return tf.custom_gradient(function) if _gradients_wanted.get() else lambda *inputs: function(*inputs)[0]
-
-
-def _take(rows: Tensor, indices: Tensor) -> Tensor:
-    """`tf.gather` with a dense gradient. The sparse one would only be made dense by the next operation."""
-
-    @_custom_gradient
-    def take(rows: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-        return tf.gather(rows, indices), lambda d: tf.math.unsorted_segment_sum(d, indices, tf.shape(rows)[0])
-
-    return take(rows)
-
-
-def _permute(rows: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
-    return _custom_gradient(lambda rows: (tf.gather(rows, order), lambda d: tf.gather(d, inverse)))(rows)
-
-
-def _lstm(inputs: Tensor, recurrent_kernel: Tensor, starts: Tensor, sizes: Tensor) -> Tensor:
-    """One direction, over inputs x = word·W + b that are laid out step by step.
-
-    z = x + h·U = [i, f, g, o]      c = σ(f)·c + σ(i)·tanh(g)      h = σ(o)·tanh(c)
-
-    The gradient is written by hand for one reason: automatic differentiation would add to U's gradient at every
-    step, and one large product after the loop is much faster.
-    """
-    units, steps = recurrent_kernel.shape[0], tf.size(sizes)
-    rows = tf.TensorShape([None, units])
-    arrays = 7 if _gradients_wanted.get() else 1  # how many of a cell's values to keep
-    sigmoid_gradient, tanh_gradient = tf.raw_ops.SigmoidGrad, tf.raw_ops.TanhGrad
-
-    def at(step: Tensor, slots: Tensor) -> Tensor:
-        return tf.slice(slots, [starts[step], 0], [sizes[step], slots.shape[1]])
-
-    def history(width: int) -> tf.TensorArray:
-        return tf.TensorArray(tf.float32, steps, infer_shape=False, element_shape=[None, width], clear_after_read=False)
-
-    def cell(step: Tensor, z: Tensor, c_before: Tensor, kept: list[tf.TensorArray]) -> tuple[Any, ...]:
-        i, f, g, o = tf.split(z, 4, axis=1)
-        i, f, g, o = tf.sigmoid(i), tf.sigmoid(f), tf.tanh(g), tf.sigmoid(o)
-        c = f * c_before + i * g
-        tanh_c = tf.tanh(c)
-        h = o * tanh_c
-        values = (h, i, f, g, o, c_before, tanh_c)
-        return step + 1, h, c, [array.write(step, value) for array, value in zip(kept, values, strict=False)]
-
-    def cell_gradient(step: Tensor, dh: Tensor, dc: Tensor, kept: list[tf.TensorArray]) -> tuple[Tensor, Tensor]:
-        i, f, g, o, c_before, tanh_c = (array.read(step) for array in kept[1:])
-        dc += tanh_gradient(y=tanh_c, dy=dh * o)
-        dz = [
-            sigmoid_gradient(y=i, dy=dc * g),
-            sigmoid_gradient(y=f, dy=dc * c_before),
-            tanh_gradient(y=g, dy=dc * i),
-            sigmoid_gradient(y=o, dy=dh * tanh_c),
-        ]
-        return tf.concat(dz, axis=1), dc * f
-
-    @_custom_gradient
-    def run(x: Tensor, u: Tensor) -> tuple[Tensor, Callable[[Tensor], tuple[Tensor, Tensor]]]:
-        def forward(step: Tensor, h: Tensor, c: Tensor, kept: list[tf.TensorArray]) -> tuple[Any, ...]:
-            return cell(step, at(step, x) + tf.matmul(h[: sizes[step]], u), c[: sizes[step]], kept)
-
-        # Step 0 starts from h = 0, so it needs no product with U, here or on the way back.
-        first = cell(tf.constant(0), at(0, x), tf.zeros([sizes[0], units]), [history(units) for _ in range(arrays)])
-        shapes = (tf.TensorShape([]), rows, rows, [tf.TensorShape(None)] * arrays)
-        *_, kept = tf.while_loop(lambda step, *_: step < steps, forward, first, shape_invariants=shapes)
-        states = kept[0].concat()
-
-        def gradient(d_states: Tensor) -> tuple[Tensor, Tensor]:
-            d_states, u_transposed = tf.ensure_shape(d_states, rows), tf.transpose(u)
-
-            def backward(step: Tensor, dh: Tensor, dc: Tensor, dzs: tf.TensorArray) -> tuple[Any, ...]:
-                dz, dc = cell_gradient(step, dh + at(step, d_states), dc, kept)
-                ended = [[0, sizes[step - 1] - sizes[step]], [0, 0]]
-                return step - 1, tf.pad(tf.matmul(dz, u_transposed), ended), tf.pad(dc, ended), dzs.write(step, dz)
-
-            zeros = tf.zeros([sizes[-1], units])
-            _, dh, dc, dzs = tf.while_loop(
-                lambda step, *_: step > 0,
-                backward,
-                (steps - 1, zeros, zeros, history(4 * units)),
-                shape_invariants=(tf.TensorShape([]), rows, rows, tf.TensorShape(None)),
-            )
-            dx = dzs.write(0, cell_gradient(0, dh + at(0, d_states), dc, kept)[0]).concat()
-            slot_before = tf.range(sizes[0], tf.shape(x)[0]) - tf.repeat(sizes[:-1], sizes[1:])
-            return dx, tf.matmul(tf.gather(states, slot_before), dx[sizes[0] :], transpose_a=True)
-
-        return states, gradient
-
-    return run(inputs, recurrent_kernel)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from kerasplaus.data.segments import Array
-from kerasplaus.data.tokenized import TokenizedPairs
+from kerasplaus.arrays import Array
+from kerasplaus.data.texts import TokenizedPairs
 
 # Training sorts by length only within this many batches, so that each epoch mixes the pairs anew.
 _POOL = 50

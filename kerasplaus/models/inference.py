@@ -4,11 +4,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from kerasplaus.data.pairs import LABELS
-from kerasplaus.data.segments import Array
-from kerasplaus.data.tokenized import TokenizedPairs
+from kerasplaus.arrays import Array
+from kerasplaus.data.examples import LABELS
+from kerasplaus.data.texts import TokenizedPairs
 from kerasplaus.data.vocabulary import Vocabulary
-from kerasplaus.layers.packed_encoder import inference_only
+from kerasplaus.layers.packed_lstm import inference_only
 from kerasplaus.models.batching import pad_pairs, plan_batches, unpad_pairs
 from kerasplaus.models.nli import named_outputs
 

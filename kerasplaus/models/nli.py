@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import keras
 from keras import layers, ops
 
-from kerasplaus.data.pairs import LABELS
-from kerasplaus.data.tokenized import SIDES
+from kerasplaus.data.examples import LABELS
+from kerasplaus.data.texts import SIDES
 from kerasplaus.data.vocabulary import PADDING
 from kerasplaus.layers.alignment import WordAlignment
 from kerasplaus.layers.attention import build_cross_attention

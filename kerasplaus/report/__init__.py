@@ -1,0 +1,1 @@
+"""A result as words, tables, figures and a page."""

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
-from kerasplaus.plausibility.results import Scores
-from kerasplaus.report.comparison_tables import comparison_tables
-from kerasplaus.report.description_tables import description_tables
-from kerasplaus.report.score_tables import score_tables
-from kerasplaus.report.table import wrapped
+from kerasplaus.report.tables.comparison import comparison_tables
+from kerasplaus.report.tables.description import description_tables
+from kerasplaus.report.tables.scores import score_tables
+from kerasplaus.report.tables.table import wrapped
 from kerasplaus.report.verdict import summary, verdict
+from kerasplaus.study.result import Scores
 
 _MAIN_TABLES = ("plausibility", "against_heuristic", "correlation", "faithfulness", "classification")
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from kerasplaus.plausibility.results import Scores
-from kerasplaus.report.score_tables import truth_in_words
-from kerasplaus.report.table import Estimate
+from kerasplaus.report.tables.scores import truth_in_words
+from kerasplaus.report.tables.table import Reported
+from kerasplaus.study.result import Scores
 
 FEWEST_PAIRS = 10  # a bootstrap over fewer gives intervals too narrow to trust
 
@@ -43,7 +43,7 @@ def summary(scores: Scores) -> str:
     )
 
 
-def _direction(scores: Scores, estimate: Estimate, *, around: float = 0.0) -> int | None:
+def _direction(scores: Scores, estimate: Reported, *, around: float = 0.0) -> int | None:
     """1 if clearly above, -1 if clearly below, 0 if the interval holds `around`, None with no interval to trust."""
     if estimate.value is None or not estimate.interval or scores["scored_pairs"] < FEWEST_PAIRS:
         return None
@@ -51,7 +51,7 @@ def _direction(scores: Scores, estimate: Estimate, *, around: float = 0.0) -> in
 
 
 def _lead(scores: Scores, rival: str, key: str) -> int | None:
-    return _direction(scores, Estimate.of(scores["differences"].get(rival), key))
+    return _direction(scores, Reported.of(scores["differences"].get(rival), key))
 
 
 def _subject(scores: Scores) -> str:
@@ -62,7 +62,7 @@ def _subject(scores: Scores) -> str:
 def _headline(scores: Scores) -> str:
     subject = _subject(scores)
     target = "the heuristic" if scores["truth"] == "heuristic" else "the highlights"
-    auroc = Estimate.of(scores["maps"][scores["main_map"]], "auroc")
+    auroc = Reported.of(scores["maps"][scores["main_map"]], "auroc")
     if auroc.value is None:
         return "No verdict: plausibility is undefined unless some scored words are in the truth and some are not."
     direction = _direction(scores, auroc, around=0.5)

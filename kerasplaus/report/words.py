@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kerasplaus.data.segments import Array
+from kerasplaus.arrays import Array
 from kerasplaus.errors import KerasplausError
 
 # One hue from light to dark, so that the order survives colour blindness and a grey printer.

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from kerasplaus.errors import KerasplausError
 from kerasplaus.files import replacing, require_writable
-from kerasplaus.plausibility.results import Study
-from kerasplaus.report.figures import FIGURES
-from kerasplaus.report.heat_maps import save_figure
-from kerasplaus.report.page import render_page
-from kerasplaus.report.score_tables import possible_tables, score_tables
+from kerasplaus.report.figures.saving import save_figure
+from kerasplaus.report.figures.scores import FIGURES
+from kerasplaus.report.page.rendering import render_page
+from kerasplaus.report.tables.scores import possible_tables, score_tables
+from kerasplaus.study.result import Study
 
 
 def write_report(study: Study, folder: str | Path) -> Path:

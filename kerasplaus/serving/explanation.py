@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from kerasplaus.data.pairs import LABELS
-from kerasplaus.data.segments import Array
+from kerasplaus.arrays import Array
+from kerasplaus.data.examples import LABELS
 from kerasplaus.report.words import html_words
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Explanation:
         return {name: value.tolist() if hasattr(value, "tolist") else value for name, value in vars(self).items()}
 
     def draw(self) -> "Figure":
-        from kerasplaus.report.heat_maps import draw_maps  # matplotlib is slow to import
+        from kerasplaus.report.figures.heat_maps import draw_maps  # matplotlib is slow to import
 
         maps = {"attention": (self.premise_weights, self.hypothesis_weights)}
         return draw_maps(self.premise_tokens, self.hypothesis_tokens, maps, title=self.verdict)

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from kerasplaus import __version__
-from kerasplaus.data.pairs import LABELS
-from kerasplaus.data.segments import Array
-from kerasplaus.data.tokenized import TokenizedPairs
+from kerasplaus.arrays import Array
+from kerasplaus.data.examples import LABELS
+from kerasplaus.data.texts import TokenizedPairs
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.errors import KerasplausError
 from kerasplaus.files import finish_publishing

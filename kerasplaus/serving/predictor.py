@@ -8,9 +8,9 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from kerasplaus.data.pairs import LABELS, PairLike, as_pairs
-from kerasplaus.data.segments import Array
-from kerasplaus.data.tokenized import TokenizedPairs
+from kerasplaus.arrays import Array
+from kerasplaus.data.examples import LABELS, PairLike, as_pairs
+from kerasplaus.data.texts import TokenizedPairs
 from kerasplaus.data.tokens import is_punctuation
 from kerasplaus.data.vocabulary import UNKNOWN
 from kerasplaus.models.inference import Runner

@@ -6,13 +6,13 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from kerasplaus.data.pairs import LABELS
-from kerasplaus.data.segments import Array
-from kerasplaus.data.tokenized import SIDES
+from kerasplaus.arrays import Array
+from kerasplaus.data.examples import LABELS
+from kerasplaus.data.texts import SIDES
 from kerasplaus.data.tokens import MAX_TOKENS
 from kerasplaus.data.vocabulary import FIRST_WORD, UNKNOWN
 from kerasplaus.layers.attention_parts import Tensor
-from kerasplaus.layers.packed_encoder import inference_only
+from kerasplaus.layers.packed_lstm import inference_only
 from kerasplaus.models.batching import ROOM_PER_ROW, row_cost
 from kerasplaus.models.inference import BATCH_SIZE, with_attention
 from kerasplaus.models.nli import build_nli_model, weights_in_order

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kerasplaus.data.segments import Array
+from kerasplaus.arrays import Array
 from kerasplaus.errors import KerasplausError
 from kerasplaus.files import replacing
 

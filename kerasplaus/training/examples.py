@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kerasplaus.data.pairs import LABELS, Pair, label_numbers
-from kerasplaus.data.segments import Array
-from kerasplaus.data.tokenized import Highlights, TokenizedPairs
+from kerasplaus.arrays import Array
+from kerasplaus.data.examples import LABELS, Pair, label_numbers
+from kerasplaus.data.texts import Highlights, TokenizedPairs
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.data.vocabulary import Vocabulary
+from kerasplaus.maps.heuristic import heuristic_map
 from kerasplaus.models.batching import pad_pairs
-from kerasplaus.plausibility.heuristic import heuristic_map
 
 
 class Batch(NamedTuple):

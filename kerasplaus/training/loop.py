@@ -11,12 +11,12 @@ import tensorflow as tf
 from sklearn.metrics import average_precision_score, f1_score
 from tqdm import tqdm
 
-from kerasplaus.data.pairs import LABELS
+from kerasplaus.data.examples import LABELS
 from kerasplaus.errors import KerasplausError
+from kerasplaus.metrics.scaling import min_max
 from kerasplaus.models.batching import plan_batches
 from kerasplaus.models.inference import Runner
 from kerasplaus.models.nli import weights_in_order
-from kerasplaus.plausibility.scaling import min_max
 from kerasplaus.settings import Settings
 from kerasplaus.training.checkpoints import Progress
 from kerasplaus.training.examples import Examples

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import keras
 import numpy as np
 
-from kerasplaus.data.segments import Array
-from kerasplaus.data.tokenized import TokenizedPairs
+from kerasplaus.arrays import Array
+from kerasplaus.data.texts import TokenizedPairs
 from kerasplaus.data.tokens import TOKEN
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.data.vocabulary import FIRST_WORD, Vocabulary

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from kerasplaus.errors import KerasplausError
-from kerasplaus.plausibility.bootstrap import RESAMPLES
-from kerasplaus.plausibility.comparison import Run, subtract
-from kerasplaus.plausibility.results import FORMAT, Scores
-from kerasplaus.plausibility.saved_runs import read_scores
+from kerasplaus.metrics.bootstrap import RESAMPLES
+from kerasplaus.study.comparison import Run, subtract
+from kerasplaus.study.result import FORMAT, Scores
+from kerasplaus.study.saved_runs import read_scores
 from kerasplaus.workflows.score_options import checked_seed
 
 logger = logging.getLogger(__name__)

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from kerasplaus.data.corpus import read_corpus
-from kerasplaus.data.pairs import LABELS, Pair, label_numbers
+from kerasplaus.arrays import Array
+from kerasplaus.data.examples import LABELS, Pair, label_numbers
 from kerasplaus.data.parts_of_speech import HOW_TO_INSTALL, tag_sentences
-from kerasplaus.data.segments import Array
-from kerasplaus.data.tokenized import SIDES, Highlights, TokenizedPairs
+from kerasplaus.data.texts import SIDES, Highlights, TokenizedPairs
+from kerasplaus.reading.corpus import read_corpus
 from kerasplaus.serving.folder import read_folder
 
 FORMAT = 1

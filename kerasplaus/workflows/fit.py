@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from kerasplaus.data.tokenized import TokenizedPairs
-from kerasplaus.data.vectors import load_vectors
+from kerasplaus.data.texts import TokenizedPairs
 from kerasplaus.errors import KerasplausError
 from kerasplaus.files import publishing, require_writable
-from kerasplaus.report.heat_maps import save_figure
-from kerasplaus.report.training_curve import draw_training_curve
+from kerasplaus.reading.vectors import load_vectors
+from kerasplaus.report.figures.saving import save_figure
+from kerasplaus.report.figures.training_curve import draw_training_curve
 from kerasplaus.serving.folder import KEYS, ModelFolder, holds_model, pair_hashes, read_folder
 from kerasplaus.serving.predictor import Predictor, load
 from kerasplaus.serving.saved_model import export

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from tqdm import tqdm
 
-from kerasplaus.data.segments import Array
-from kerasplaus.data.tokenized import TokenizedPairs
+from kerasplaus.arrays import Array, figure
+from kerasplaus.data.texts import TokenizedPairs
 from kerasplaus.errors import KerasplausError
-from kerasplaus.plausibility.bootstrap import Resampler
-from kerasplaus.plausibility.faithfulness import PERCENTAGES, deletion_effects, flatten_attention, shuffle_attention
-from kerasplaus.plausibility.results import Scores, figure
-from kerasplaus.plausibility.selection import Selection
+from kerasplaus.metrics.bootstrap import Resampler
+from kerasplaus.study.faithfulness import PERCENTAGES, deletion_effects, flatten_attention, shuffle_attention
+from kerasplaus.study.result import Scores
+from kerasplaus.study.selection import Selection
 
 if TYPE_CHECKING:
     from kerasplaus.serving.predictor import Predictor
@@ -36,7 +36,8 @@ def open_model(model: str | Path | Predictor) -> Predictor:
 
 def explain(model: Predictor, tokens: TokenizedPairs, explainers: Sequence[str]) -> tuple[dict[str, Array], Scores]:
     """Each explainer's flat map, and what is to be added to its scores."""
-    from kerasplaus.explaining import erasure, gradients
+    from kerasplaus.maps import erasure
+    from kerasplaus.models import gradients
 
     maps, checks = {}, {}
     if "gradient" in explainers:
@@ -72,7 +73,7 @@ def replace_attention(
     seed: int,
 ) -> Scores:
     """Shuffled attention on the scored pairs, and uniform attention on all the pairs that accuracy is measured on."""
-    from kerasplaus.explaining.interventions import probabilities_with_attention
+    from kerasplaus.models.interventions import probabilities_with_attention
 
     shuffled = shuffle_attention(
         probabilities_with_attention(model.runner, selection.tokens),

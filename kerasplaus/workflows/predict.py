@@ -6,8 +6,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from kerasplaus.data.corpus import read_rows
-from kerasplaus.data.rows import Row
+from kerasplaus.reading.corpus import read_rows
+from kerasplaus.reading.rows import Row
 
 log = logging.getLogger(__name__)
 

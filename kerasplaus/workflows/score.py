@@ -11,24 +11,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kerasplaus import __version__
-from kerasplaus.data.corpus import Corpus, content_hash, read_corpus
-from kerasplaus.data.pairs import PairLike, as_pairs, label_numbers
+from kerasplaus.arrays import Array
+from kerasplaus.data.examples import PairLike, as_pairs, label_numbers
 from kerasplaus.data.parts_of_speech import HOW_TO_INSTALL
-from kerasplaus.data.segments import Array
-from kerasplaus.data.tokenized import TokenizedPairs
-from kerasplaus.data.vectors import load_vectors
+from kerasplaus.data.texts import TokenizedPairs
 from kerasplaus.errors import KerasplausError
 from kerasplaus.files import require_writable
-from kerasplaus.plausibility.baselines import baseline_maps
-from kerasplaus.plausibility.bootstrap import RESAMPLES, Resampler
-from kerasplaus.plausibility.heuristic import heuristic_map, unit_vectors
-from kerasplaus.plausibility.maps_file import read_map
-from kerasplaus.plausibility.results import FORMAT, Scores, Study
-from kerasplaus.plausibility.saved_runs import write_maps, write_scores
-from kerasplaus.plausibility.scaling import min_max
-from kerasplaus.plausibility.selection import TRUTHS, select
-from kerasplaus.plausibility.study import Evidence, run_study
-from kerasplaus.plausibility.token_alignment import check_merge
+from kerasplaus.maps.alignment import check_merge
+from kerasplaus.maps.baselines import baseline_maps
+from kerasplaus.maps.heuristic import heuristic_map, unit_vectors
+from kerasplaus.maps.supplied import read_map
+from kerasplaus.metrics.bootstrap import RESAMPLES, Resampler
+from kerasplaus.metrics.scaling import min_max
+from kerasplaus.reading.corpus import Corpus, content_hash, read_corpus
+from kerasplaus.reading.vectors import load_vectors
+from kerasplaus.study.measure import Evidence, run_study
+from kerasplaus.study.result import FORMAT, Scores, Study
+from kerasplaus.study.saved_runs import write_maps, write_scores
+from kerasplaus.study.selection import TRUTHS, select
 from kerasplaus.workflows import model_maps, score_options
 
 if TYPE_CHECKING:

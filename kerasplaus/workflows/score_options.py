@@ -5,10 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
-from kerasplaus.data.messages import quoted
-from kerasplaus.data.pairs import LABELS
-from kerasplaus.errors import KerasplausError
-from kerasplaus.plausibility.baselines import BASELINES
+from kerasplaus.data.examples import LABELS
+from kerasplaus.errors import KerasplausError, quoted
+from kerasplaus.maps.baselines import BASELINES
 
 EXPLAINERS = ("gradient", "integrated_gradients", "erasure")
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from kerasplaus.data.corpus import content_hash, read_corpus
-from kerasplaus.data.pairs import Pair
-from kerasplaus.data.tokenized import TokenizedPairs
+from kerasplaus.data.examples import Pair
+from kerasplaus.data.texts import TokenizedPairs
 from kerasplaus.errors import KerasplausError
+from kerasplaus.reading.corpus import content_hash, read_corpus
 
 log = logging.getLogger(__name__)
 

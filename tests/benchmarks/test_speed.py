@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kerasplaus.data.pairs import Pair
-from kerasplaus.data.tokenized import TokenizedPairs
+from kerasplaus.data.examples import Pair
+from kerasplaus.data.texts import TokenizedPairs
 from kerasplaus.models.inference import with_attention
 from kerasplaus.models.nli import build_nli_model
 from kerasplaus.settings import Settings

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kerasplaus.data.pairs import Pair
-from kerasplaus.data.tokenized import TokenizedPairs
+from kerasplaus.data.examples import Pair
+from kerasplaus.data.texts import TokenizedPairs
 from kerasplaus.models.batching import ROOM_PER_ROW, pad_pairs, plan_batches, row_cost, unpad_pairs
 
 lengths = st.integers(1, 12) | st.sampled_from([500, 2048])

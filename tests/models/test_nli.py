@@ -2,8 +2,8 @@ import keras
 import numpy as np
 import pytest
 
-from kerasplaus.data.pairs import Pair
-from kerasplaus.data.tokenized import TokenizedPairs
+from kerasplaus.data.examples import Pair
+from kerasplaus.data.texts import TokenizedPairs
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.models.inference import Runner
 from kerasplaus.models.nli import attention_submodel, build_nli_model, embedding_table, weights_in_order

@@ -4,9 +4,9 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from kerasplaus.data.corpus import read_pairs
-from kerasplaus.data.pairs import Pair
+from kerasplaus.data.examples import Pair
 from kerasplaus.data.tokens import tokenize
+from kerasplaus.reading.corpus import read_pairs
 from kerasplaus.report.writing import write_report
 from kerasplaus.workflows.score import score
 

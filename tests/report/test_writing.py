@@ -3,11 +3,11 @@ import shutil
 
 import pytest
 
-from kerasplaus.data.pairs import Pair
+from kerasplaus.data.examples import Pair
 from kerasplaus.errors import KerasplausError
-from kerasplaus.report.figures import FIGURES
-from kerasplaus.report.page import SECTIONS
-from kerasplaus.report.score_tables import possible_tables, score_tables
+from kerasplaus.report.figures.scores import FIGURES
+from kerasplaus.report.page.rendering import SECTIONS
+from kerasplaus.report.tables.scores import possible_tables, score_tables
 from kerasplaus.report.writing import write_report
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

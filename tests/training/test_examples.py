@@ -1,7 +1,7 @@
 import numpy as np
 
 from kerasplaus import Pair, load_vectors
-from kerasplaus.data.tokenized import TokenizedPairs
+from kerasplaus.data.texts import TokenizedPairs
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.training.examples import Examples
 

@@ -4,8 +4,8 @@ import shutil
 import numpy as np
 import pytest
 
-from kerasplaus.data.corpus import read_pairs
 from kerasplaus.errors import KerasplausError
+from kerasplaus.reading.corpus import read_pairs
 from kerasplaus.workflows.compare import compare
 from kerasplaus.workflows.score import score
 

@@ -9,7 +9,7 @@ import pytest
 
 import kerasplaus
 from kerasplaus import KerasplausError, Pair
-from kerasplaus.data.tokenized import TokenizedPairs
+from kerasplaus.data.texts import TokenizedPairs
 from kerasplaus.models.nli import embedding_table
 from kerasplaus.training.checkpoints import Progress
 from kerasplaus.workflows.training_data import read_splits

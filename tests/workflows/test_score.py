@@ -10,13 +10,13 @@ from scipy import stats
 from sklearn import metrics
 
 from kerasplaus.data import parts_of_speech
-from kerasplaus.data.corpus import read_pairs
-from kerasplaus.data.pairs import Pair
-from kerasplaus.data.tokenized import TokenizedPairs
+from kerasplaus.data.examples import Pair
+from kerasplaus.data.texts import TokenizedPairs
 from kerasplaus.data.tokens import is_content_word
-from kerasplaus.data.vectors import load_vectors
 from kerasplaus.errors import KerasplausError
-from kerasplaus.plausibility.heuristic import heuristic_map
+from kerasplaus.maps.heuristic import heuristic_map
+from kerasplaus.reading.corpus import read_pairs
+from kerasplaus.reading.vectors import load_vectors
 from kerasplaus.workflows.score import score
 
 SAMPLE = read_pairs("sample")
@@ -170,7 +170,7 @@ def test_notes_name_the_sample_as_a_demonstration_and_say_how_to_get_parts_of_sp
 
 def test_weight_is_shared_out_by_part_of_speech(monkeypatch):
     tags = [["DET", "NOUN", "VERB", "ADV"], ["DET", "NOUN", "AUX", "VERB"]]
-    monkeypatch.setattr("kerasplaus.plausibility.shares.tag_sentences", lambda sentences: tags)
+    monkeypatch.setattr("kerasplaus.study.shares.tag_sentences", lambda sentences: tags)
     scores = score([marked("01100110")], model=None)
     assert scores["human"]["part_of_speech_shares"] == {"ADV": 0, "AUX": 0.25, "DET": 0, "NOUN": 0.5, "VERB": 0.25}
     assert parts_of_speech.HOW_TO_INSTALL not in scores["notes"]

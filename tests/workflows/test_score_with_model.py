@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from kerasplaus.data.corpus import read_pairs
-from kerasplaus.data.pairs import label_numbers
+from kerasplaus.data.examples import label_numbers
 from kerasplaus.errors import KerasplausError
+from kerasplaus.reading.corpus import read_pairs
 from kerasplaus.workflows.compare import compare
 from kerasplaus.workflows.score import score
 

@@ -1,0 +1,21 @@
+"""What every module that computes needs of NumPy."""
+
+import math
+from typing import Any, SupportsFloat
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Figures = dict[str, Any]  # named numbers, ready for JSON; None means undefined
+
+
+def divide(above: Array, below: Array, *, undefined: float = np.nan) -> Array:
+    """`above / below`, and `undefined` where `below` is 0."""
+    out = np.full(np.broadcast(above, below).shape, undefined)
+    return np.divide(above, below, out=out, where=below != 0)
+
+
+def figure(value: SupportsFloat) -> float | None:
+    """A number as JSON can hold it: NaN becomes None."""
+    return float(value) if math.isfinite(value) else None

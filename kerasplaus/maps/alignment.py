@@ -1,0 +1,179 @@
+"""Carry a map from another tokeniser's pieces to our tokens, by their characters.
+
+Both are folded to one plain spelling, with no spaces, case or accents. The two strings must then be equal, apart from
+what unknown-token placeholders hide, and a token's pieces are those that share a character with it:
+
+    pieces   [CLS] | cafe | isn | ' | t | op | ##en | [SEP]
+    tokens           café | is | n't    | open
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate, pairwise, takewhile
+
+import numpy as np
+
+from kerasplaus.arrays import Array
+from kerasplaus.data.tokens import normalise, tokenize
+from kerasplaus.errors import KerasplausError, quoted
+
+MERGES = ("max", "sum")
+
+Span = tuple[int, int]  # start and end, in folded characters
+
+_SPECIAL = re.compile(r"\[(CLS|SEP|PAD)\]|</?s>|<(pad|cls|sep|bos|eos)>|<\|\w+\|>", re.IGNORECASE)
+_UNKNOWN = re.compile(r"\[unk\]|<unk>", re.IGNORECASE)
+_FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
+_HIDDEN = "\uffff"  # stands for an unknown token's text; Unicode keeps this code out of real text
+
+# Byte-level BPE writes a printable byte as itself, and the others as U+0100, U+0101 and so on. A space is Ġ.
+_PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+_BYTE_OF = {chr(byte): byte for byte in _PRINTABLE} | {
+    chr(0x100 + rank): byte for rank, byte in enumerate(sorted(set(range(0x100)) - set(_PRINTABLE)))
+}
+
+
+def align_weights(sentence: str, pieces: Sequence[str], weights: Sequence[float], *, merge: str = "max") -> Array:
+    """One weight for each of our tokens of `sentence`: the largest among its pieces, or with `merge="sum"` their sum.
+
+    `pieces` may be whitespace-separated words, or WordPiece, byte-level BPE or SentencePiece tokens. Special tokens
+    and bare spaces are dropped with their weights. A piece that covers several tokens counts in full for each. A token
+    that folds to nothing, such as a zero-width space, gets 0. Pieces that spell another sentence are an error.
+
+    >>> align_weights("Dogs swim.", ["[CLS]", "dog", "##s", "swim", ".", "[SEP]"], [9, 1, 2, 4, 0, 9], merge="sum")
+    array([3., 4., 0.])
+    """
+    check_merge(merge)
+    if len(pieces) != len(weights):
+        raise KerasplausError(
+            f"there are {len(pieces):,} tokens and {len(weights):,} weights. Give one weight a token."
+        )
+    tokens = tokenize(sentence)
+    if tokens == list(pieces):
+        return np.array(weights, np.float64)
+
+    folded = [_fold(token) for token in tokens]
+    token_at = [number for number, text in enumerate(folded) for _ in text]
+    found: list[list[float]] = [[] for _ in tokens]
+    for (start, end), weight in zip(_locate(sentence, folded, pieces), weights, strict=True):
+        for number in set(token_at[start:end]):
+            found[number].append(weight)
+    combine: Callable[[list[float]], float] = max if merge == "max" else sum
+    return np.array([combine(each) if each else 0.0 for each in found], np.float64)
+
+
+def check_merge(merge: str) -> None:
+    if merge not in MERGES:
+        raise KerasplausError(f"Unknown merge {quoted(merge)}. Use {' or '.join(MERGES)}.")
+
+
+@lru_cache(maxsize=2**16)
+def _fold(text: str) -> str:
+    """What is left of a text whichever way a tokeniser normalises it."""
+    text = normalise(unicodedata.normalize("NFKD", text)).casefold()
+    dropped = ("Mn", "Cc", "Cf", "Co")  # accents, and control, invisible and private characters
+    return "".join(c for c in text if not (c.isspace() or c == "\ufffd" or unicodedata.category(c) in dropped))
+
+
+def _locate(sentence: str, folded_tokens: list[str], pieces: Sequence[str]) -> list[Span]:
+    """Where each piece lies in the folded sentence, under the first reading of the pieces that spells it."""
+    ours, misses = "".join(folded_tokens), []
+    for reading in _readings(pieces):
+        theirs, spans = _spell(reading)
+        if theirs == ours:
+            return spans
+        if _HIDDEN in theirs and (places := _uncover(theirs, folded_tokens, sentence)):
+            return [(places[start][0], places[end - 1][1]) if start < end else (0, 0) for start, end in spans]
+        misses.append((len(list(takewhile(bool, map(str.__eq__, ours, theirs)))), theirs))
+    agreed, theirs = max(misses, key=lambda miss: (miss[0], -len(miss[1])))  # the shortest has no markers left
+    ours, theirs = (quoted(rest[agreed:].replace(_HIDDEN, "[UNK]"), width=20) for rest in (ours, theirs))
+    raise KerasplausError(
+        f"the tokens do not spell {quoted(sentence)}: they go on with {theirs} where it has {ours}. "
+        "Give all the tokens of this one sentence, without truncation."
+    )
+
+
+def _readings(pieces: Sequence[str]) -> Iterator[list[bytes]]:
+    """The UTF-8 bytes that each piece stands for, under each family of tokenisers in turn."""
+    for read in (_wordpiece, _sentencepiece, _byte_level, _plain):
+        yield [
+            b"" if _SPECIAL.fullmatch(piece) else _plain(_HIDDEN) if _UNKNOWN.fullmatch(piece) else read(piece)
+            for piece in pieces
+        ]
+    yield [_plain(piece) for piece in pieces]  # the sentence itself may hold a word such as <s>
+
+
+def _plain(piece: str) -> bytes:
+    return piece.encode(errors="replace")
+
+
+def _wordpiece(piece: str) -> bytes:
+    return _plain(piece.removeprefix("##"))
+
+
+def _sentencepiece(piece: str) -> bytes:
+    byte = _FALLBACK_BYTE.fullmatch(piece)
+    return bytes.fromhex(byte[1]) if byte else _plain(piece.replace("▁", " "))
+
+
+def _byte_level(piece: str) -> bytes:
+    piece = unicodedata.normalize("NFC", piece)  # an editor may have split Ġ into G and its dot
+    return bytes(map(_BYTE_OF.__getitem__, piece)) if _BYTE_OF.keys() >= set(piece) else _plain(piece)
+
+
+def _spell(reading: list[bytes]) -> tuple[str, list[Span]]:
+    """The folded text of the pieces, and each one's span in it. Pieces that split a character all cover it."""
+    characters = b"".join(reading).decode(errors="surrogateescape")
+    folded = [_fold(character) for character in characters]
+    edges = [0, *accumulate(map(len, folded))]
+    character_at = [i for i, character in enumerate(characters) for _ in character.encode(errors="surrogateescape")]
+    spans = [
+        (edges[character_at[end - len(piece)]], edges[character_at[end - 1] + 1]) if piece else (0, 0)
+        for piece, end in zip(reading, accumulate(map(len, reading)), strict=True)
+    ]
+    return "".join(folded), spans
+
+
+def _uncover(theirs: str, folded_tokens: list[str], sentence: str) -> list[Span] | None:
+    """The span in the folded sentence of each character of `theirs`, which has placeholders; None if it cannot fit."""
+    ours = "".join(folded_tokens)
+    first, *rest = re.split(f"({_HIDDEN}+)", theirs)
+    runs, known = rest[::2], rest[1::2]
+    if not (ours.startswith(first) and ours.endswith(known[-1])):
+        return None
+    # The last place where each known stretch can start and still leave room for those after it.
+    latest = [len(ours) - len(known[-1])]
+    for stretch in reversed(known[:-1]):
+        latest.append(ours.rfind(stretch, 0, max(latest[-1], 0)))
+    latest.reverse()
+    if latest[0] < len(first):
+        return None
+
+    word_edges = set(accumulate(len(_fold(word)) for word in sentence.split()))
+    token_edges = set(accumulate(map(len, folded_tokens)))
+    places, at = [(i, i + 1) for i in range(len(first))], len(first)
+    for run, stretch, last in zip(runs, known, latest, strict=True):
+        start = last
+        if len(places) + len(run) + len(stretch) < len(theirs):
+            # The stretch may also occur inside the hidden word, so a place where one of our tokens starts is best.
+            word_end = min((edge for edge in word_edges if edge > at), default=at) if len(run) == 1 else last
+            starts = [i for i in range(at + 1, min(word_end, last) + 1) if ours.startswith(stretch, i)] or [last]
+            start = next((i for i in starts if i in token_edges), starts[0])
+        hidden = _share(at, start, len(run), word_edges, token_edges)
+        if hidden is None:
+            return None
+        at = start + len(stretch)
+        places += [*hidden, *((i, i + 1) for i in range(start, at))]
+    return places
+
+
+def _share(start: int, end: int, count: int, word_edges: set[int], token_edges: set[int]) -> list[Span] | None:
+    """Divide hidden text among `count` placeholders in a row: a word each, else a token each, else evenly."""
+    words, tokens = ([i for i in range(start + 1, end) if i in edges] for edges in (word_edges, token_edges))
+    if len(words) >= count:
+        return None  # no tokeniser hides two words behind one placeholder
+    evenly = [start + (end - start) * k // count for k in range(1, count)]
+    cuts = [start, *next(cuts for cuts in (words, tokens, evenly) if len(cuts) == count - 1), end]
+    return list(pairwise(cuts))

@@ -1,0 +1,92 @@
+"""Bootstrap intervals. Premises are resampled, not pairs, because pairs that share a premise are not independent."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from kerasplaus.arrays import Array, Figures, divide, figure
+from kerasplaus.metrics.seeds import generator
+
+RESAMPLES = 1000
+_CHUNK_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure on the data itself, and on each resample. NaN means undefined.
+
+    The difference of two estimates from the same resamples is a paired difference.
+    """
+
+    value: float
+    draws: Array
+
+    @classmethod
+    def of(cls, columns: Array) -> "Estimate":
+        """From a figure for each column of `Resampler.totals`."""
+        return cls(float(columns[0]), columns[1:])
+
+    @classmethod
+    def alone(cls, value: float | None = None) -> "Estimate":
+        """A figure that has no interval."""
+        return cls(np.nan if value is None else value, np.empty(0))
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        if len(self.draws) != len(other.draws):  # one of them has no interval
+            return Estimate.alone(self.value - other.value)
+        return Estimate(self.value - other.value, self.draws - other.draws)
+
+    def interval(self) -> list[float] | None:
+        """The central 95 % of the resamples on which the figure is defined."""
+        defined = self.draws[np.isfinite(self.draws)]
+        return np.percentile(defined, [2.5, 97.5]).tolist() if len(defined) and np.isfinite(self.value) else None
+
+
+def with_intervals(estimates: dict[str, Estimate]) -> Figures:
+    """`name` and `name_interval` for each estimate."""
+    scores: Figures = {}
+    for name, estimate in estimates.items():
+        scores[name], scores[f"{name}_interval"] = figure(estimate.value), estimate.interval()
+    return scores
+
+
+def differences(these: dict[str, Estimate], those: dict[str, Estimate]) -> Figures:
+    """These minus those, with paired intervals, for the figures that both have."""
+    return with_intervals({name: these[name] - those[name] for name in these if name in those})
+
+
+class Resampler:
+    """One fixed set of resamples of the premises. `premises` has a number for each pair's premise.
+
+    Every figure here is a function of sums over pairs. So a resample needs no copy of the data, only the number of
+    times that it drew each premise, and all resamples together are one matrix product.
+    """
+
+    def __init__(self, premises: Array, *, seed: int, resamples: int = RESAMPLES) -> None:
+        distinct, self.premise_of_pair = np.unique(premises, return_inverse=True)
+        count, random = len(distinct), generator(seed, "bootstrap")
+        # Row 0 is the data itself. A single premise can show no variation, so it gets no resamples.
+        self.times_drawn = np.ones((1 + resamples * (count > 1), count), np.uint8)
+        for row in self.times_drawn[1:]:
+            row[:] = np.bincount(random.integers(count, size=count), minlength=count)
+
+    def totals(self, pair: Array, cell: Array, cells: int, values: Array | None = None) -> Array:
+        """(cells, 1 + resamples): item i, of pair `pair[i]`, adds `values[i]`, or else 1, to row `cell[i]`."""
+        rows, premises = self.times_drawn.shape
+        values = np.ones(len(cell)) if values is None else values.astype(np.float64)
+        table = sparse.csr_array((values, (cell, self.premise_of_pair[pair])), shape=(cells, premises))
+        step = max(_CHUNK_CELLS // premises, 1)
+        chunks = (self.times_drawn[start : start + step].T for start in range(0, rows, step))
+        return np.hstack([table @ chunk.astype(np.float64, order="C") for chunk in chunks])
+
+    def means(self, values: Array) -> Array:
+        """The mean of the values that are not NaN, for each column. There is one value a pair, or one a sentence."""
+        defined = np.flatnonzero(~np.isnan(values))
+        pair = defined // (len(values) // len(self.premise_of_pair))
+        addends = np.concatenate([values[defined], np.ones(len(defined))])
+        total, count = self.totals(np.tile(pair, 2), np.repeat([0, 1], len(defined)), 2, addends)
+        return divide(total, count)
+
+    def mean(self, values: Array) -> Estimate:
+        return Estimate.of(self.means(values))

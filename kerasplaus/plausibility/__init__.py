@@ -1,1 +1,0 @@
-"""The heuristic, metrics, faithfulness and the study: arrays in, numbers out."""

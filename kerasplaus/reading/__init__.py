@@ -1,0 +1,1 @@
+"""Files, downloads and corpora in; examples, vectors and supplied maps out."""

@@ -1,0 +1,63 @@
+"""Records from a Parquet file, which is how Hugging Face publishes corpora."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from kerasplaus.errors import KerasplausError, error_at, quoted
+from kerasplaus.reading.columns import Columns, Record
+from kerasplaus.reading.formats.streams import MEGABYTE, Stream, check_expansion
+from kerasplaus.reading.formats.text import MAX_ROW, ROW_TOO_LONG
+
+MAX_ROW_GROUP = 512 * MEGABYTE
+
+
+def read_parquet(stream: Stream, columns: Columns) -> Iterator[Record]:
+    """Only our columns are unpacked. A record's `line` is its row's number, from 1."""
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError as error:
+        raise KerasplausError(
+            f'{stream.name}: Parquet needs the parquet extra. In the project\'s folder, run: pip install ".[parquet]"'
+        ) from error
+
+    try:
+        schema = pyarrow.parquet.read_schema(stream.file)
+        columns.require(schema.names, 1)
+        header = tuple(filter(columns.is_used, schema.names))
+        for field in schema:
+            if field.name in header and field.type.num_fields:
+                raise KerasplausError(f"{stream.name}: the column {quoted(field.name)} holds lists. Write it as text.")
+        metadata = pyarrow.parquet.read_metadata(stream.file)
+        # A run of equal rows takes no space even unpacked, so each row counts as a short line of text.
+        check_expansion(stream.name, packed=stream.file.seek(0, os.SEEK_END), unpacked=32 * metadata.num_rows)
+        number = 0
+        for group in range(metadata.num_row_groups):
+            stored = metadata.row_group(group)
+            chunks = [c for c in map(stored.column, range(stored.num_columns)) if c.path_in_schema in header]
+            _check_size(stream.name, chunks)
+            # A text that the file stores once for many rows stays stored once, until each row asks for it.
+            shared = [c.path_in_schema for c in chunks if not any("DELTA" in encoding for encoding in c.encodings)]
+            file = pyarrow.parquet.ParquetFile(stream.file, metadata=metadata, read_dictionary=shared, pre_buffer=False)
+            for batch in file.iter_batches(1024, row_groups=[group], columns=list(header), use_threads=False):
+                names = tuple(batch.schema.names)
+                for values in zip(*batch.columns, strict=True):
+                    number += 1
+                    cells = [value.as_py() for value in values]
+                    if sum(len(cell) for cell in cells if isinstance(cell, str | bytes)) > MAX_ROW:
+                        raise error_at(stream.name, number, ROW_TOO_LONG)
+                    yield Record(number, names, cells)
+    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
+        raise KerasplausError(
+            f"{stream.name}: the Parquet file is cut short or damaged ({quoted(error)}). Copy or download it again."
+        ) from error
+
+
+def _check_size(name: str, chunks: list[Any]) -> None:
+    unpacked = sum(chunk.total_uncompressed_size for chunk in chunks)
+    check_expansion(name, packed=sum(chunk.total_compressed_size for chunk in chunks), unpacked=unpacked)
+    if unpacked > MAX_ROW_GROUP:
+        raise KerasplausError(
+            f"{name}: a row group is over the limit of {MAX_ROW_GROUP // MEGABYTE} MB. Write smaller row groups."
+        )

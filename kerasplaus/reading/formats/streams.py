@@ -1,0 +1,162 @@
+"""The bytes of a file or of standard input, unpacked if they are gzipped or zipped."""
+
+import gzip
+import io
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, Literal
+
+from kerasplaus.errors import KerasplausError, listed
+
+MEGABYTE = 2**20
+# Real corpora and vectors shrink 3 to 20 times. A small file may shrink as much as it likes.
+MAX_EXPANSION = 100
+FREE_EXPANSION = 32 * MEGABYTE
+MAX_SPOOLED = 1024 * MEGABYTE
+
+_CHUNK = 2**16
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old .xls or a password-protected workbook. Save it as .xlsx or CSV",
+    b"\xfd7zXZ": "compressed with xz. Unpack it, or use gzip",
+    b"BZh91AY": "compressed with bzip2. Unpack it, or use gzip",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it, or use gzip",
+    b"\x1f\x8b": "compressed twice. Unpack it first",
+}
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Unpacked bytes. `head` is a copy of the first ones. Only the kinds other than text can seek."""
+
+    name: str
+    kind: Literal["text", "parquet", "xlsx"]
+    head: bytes
+    file: IO[bytes]
+
+
+@contextmanager
+def open_stream(source: str | Path) -> Iterator[Stream]:
+    """Open a path, or standard input for `-`. The content decides the format, whatever the file is called."""
+    name = "standard input" if source == "-" else str(source)
+    try:
+        with ExitStack() as stack:
+            file = sys.stdin.buffer if source == "-" else stack.enter_context(Path(source).expanduser().open("rb"))
+            yield _unpack(name, file, stack)
+    except FileNotFoundError as error:
+        raise KerasplausError(f"{name}: no such file. Check the path.") from error
+    except IsADirectoryError as error:
+        raise KerasplausError(f"{name}: this is a folder. Name a file in it.") from error
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+        raise KerasplausError(f"{name}: the archive is cut short or damaged. Copy or download it again.") from error
+    except OSError as error:
+        raise KerasplausError(f"{name}: cannot read the file ({error.strerror or error}).") from error
+
+
+def check_expansion(name: str, *, packed: int, unpacked: int, free: int = FREE_EXPANSION) -> None:
+    """Refuse a decompression bomb. Content of up to `free` bytes is never one."""
+    if unpacked > max(free, MAX_EXPANSION * packed):
+        raise KerasplausError(
+            f"{name}: it unpacks to over {MAX_EXPANSION} times its size, which is past the limit for compressed "
+            "files. If the data is real, pass it as plain text."
+        )
+
+
+class _Joined(io.RawIOBase):
+    """A file that reads from an iterator of chunks, and counts what it has handed out."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._rest = memoryview(b"")
+        self.count = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(self._rest))
+        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        self.count += size
+        return size
+
+
+def _chunks(file: IO[bytes], head: bytes) -> Iterator[bytes]:
+    yield head
+    while chunk := file.read(_CHUNK):
+        yield chunk
+
+
+def _unpack(name: str, file: IO[bytes], stack: ExitStack) -> Stream:
+    head = file.read(_CHUNK)
+    if head.startswith(b"\x1f\x8b"):
+        packed = _Joined(_chunks(file, head))
+        file = _guarded(name, gzip.GzipFile(fileobj=packed, mode="rb"), lambda: packed.count)
+        head = file.read(_CHUNK)
+    if head.startswith(b"PK\x03\x04"):
+        whole = _rewound(name, file, head, stack)
+        archive = stack.enter_context(zipfile.ZipFile(whole))
+        if "xl/workbook.xml" in archive.namelist():
+            return Stream(name, "xlsx", head, whole)
+        member = stack.enter_context(_only_member(name, archive))
+        start = whole.tell()
+        file = _guarded(name, member, lambda: whole.tell() - start)
+        head = file.read(_CHUNK)
+    if head.startswith(b"PAR1"):
+        return Stream(name, "parquet", head, _rewound(name, file, head, stack))
+    for magic, description in _OTHER_FORMATS.items():
+        if head.startswith(magic):
+            raise KerasplausError(f"{name}: this file is {description}.")
+    return Stream(name, "text", head, io.BufferedReader(_Joined(_chunks(file, head)), _CHUNK))
+
+
+def _guarded(name: str, unpacked: IO[bytes] | gzip.GzipFile, packed_so_far: Callable[[], int]) -> IO[bytes]:
+    """Unpack a stretch ahead of the reader, so that a bomb is refused before any time goes on parsing it."""
+
+    def chunks() -> Iterator[bytes]:
+        ahead: list[bytes] = []
+        start = 0
+        while chunk := unpacked.read(_CHUNK):
+            ahead.append(chunk)
+            packed = packed_so_far() - start
+            check_expansion(name, packed=packed, unpacked=len(ahead) * _CHUNK)
+            if packed * MAX_EXPANSION >= FREE_EXPANSION:
+                yield from ahead
+                ahead, start = [], packed_so_far()
+        yield from ahead
+
+    return io.BufferedReader(_Joined(chunks()), _CHUNK)
+
+
+def _rewound(name: str, file: IO[bytes], head: bytes, stack: ExitStack) -> IO[bytes]:
+    """Zip and Parquet keep their index at the end, so a pipe has to be copied to disk first."""
+    if not file.seekable():
+        copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 (the stack closes it)
+        for chunk in _chunks(file, head):
+            copy.write(chunk)
+            if copy.tell() > MAX_SPOOLED:
+                raise KerasplausError(f"{name}: over {MAX_SPOOLED // MEGABYTE} MB. Pass it as a file of its own.")
+        file = copy
+    file.seek(0)
+    return file
+
+
+def _only_member(name: str, archive: zipfile.ZipFile) -> IO[bytes]:
+    members = [
+        member
+        for member in archive.namelist()
+        if not member.endswith("/") and not PurePosixPath(member).name.startswith(".")  # macOS adds hidden files
+    ]
+    if len(members) != 1:
+        raise KerasplausError(
+            f"{name}: the zip holds {len(members)} files ({listed(members)}). Unpack it and name one."
+        )
+    try:
+        return archive.open(members[0])
+    except RuntimeError as error:
+        raise KerasplausError(f"{name}: the zip has a password or a rare compression. Unpack it first.") from error

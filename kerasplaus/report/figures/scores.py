@@ -1,0 +1,221 @@
+"""The figures of one run of `score`. Each function gives None where the run has nothing to draw."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from kerasplaus.maps.heuristic import cosine_matrix
+from kerasplaus.metrics.pooled import Curve
+from kerasplaus.report.figures.heat_maps import SHADES, draw_maps, draw_similarity
+from kerasplaus.report.figures.style import BLUE, GREEN, INK, MUTED, ORANGE, PINK, RED, SKY, font, lettering, tidy
+from kerasplaus.report.tables.scores import HEADINGS, tag_shares, weight_holders
+from kerasplaus.report.words import DARK_FROM
+from kerasplaus.study.result import Study
+
+_WIDTH = 5.6  # inches: still readable when a phone shrinks it
+_BASELINES = ("content_words", "random", "uniform")
+_MOST_TAGS = 8
+
+# Colour is never the only cue: each map has a line pattern and a marker too.
+_LOOKS = {
+    "attention": (BLUE, "-", "o"),
+    "heuristic": (RED, "--", "s"),
+    "human": (INK, "-.", "D"),
+    "other_annotator": (INK, "-.", "D"),
+    "content_words": (MUTED, (0, (5, 4)), "v"),
+    "random": (MUTED, ":", "x"),
+    "uniform": ("#aab2bd", (0, (1, 3)), "+"),
+}
+_COLOURS = (GREEN, ORANGE, PINK, SKY)
+_PATTERNS = ((0, (6, 1)), (0, (3, 1, 1, 1, 1, 1)), (0, (2, 1)), (0, (8, 2, 2, 2)), "-")
+
+
+def draw_average_precision(study: Study) -> Figure | None:
+    maps = {name: row for name, row in study.scores["maps"].items() if row["average_precision"] is not None}
+    if not maps:
+        return None
+    axes = _rows_of(maps, title="Average precision", x="with its 95% interval; the dotted line is chance")
+    for y, (name, row) in enumerate(maps.items()):
+        colour = BLUE if name == study.scores["main_map"] else MUTED
+        axes.plot(row["average_precision"], y, "o", color=colour)
+        if interval := row["average_precision_interval"]:
+            axes.plot(interval, [y, y], color=colour, linewidth=2)
+    axes.axvline(study.scores["highlight_rate"], color=INK, linestyle=":")
+    return _figure_of(axes)
+
+
+def draw_roc(study: Study) -> Figure | None:
+    return _curves(study, study.roc_curves, title="ROC curves", x="false positive rate", y="true positive rate")
+
+
+def draw_precision_recall(study: Study) -> Figure | None:
+    # Steps, as average precision counts them: a straight line between two points would promise too much.
+    curves = study.precision_recall_curves
+    return _curves(study, curves, title="Precision-recall curves", x="recall", y="precision", drawstyle="steps-pre")
+
+
+def draw_against_heuristic(study: Study) -> Figure | None:
+    return _curves(study, study.epsilon_curves, title="With heuristic > ε as the truth", x="ε", y="AUROC")
+
+
+def draw_per_sentence(study: Study) -> Figure | None:
+    statistics = study.sentence_statistics
+    if not any(np.isfinite(values).any() for side in statistics.values() for values in side.values()):
+        return None
+    figure = Figure(figsize=(_WIDTH, 5.8), layout="constrained")
+    panels = figure.subplots(3, 2).ravel()
+    for axes, key in zip(panels, ("pearson", "pearson_p", "spearman", "spearman_p", "jensen_shannon"), strict=False):
+        edges = np.linspace(-1 if key in ("pearson", "spearman") else 0, 1, 21)
+        for side, look in [("premise", {"color": SKY, "fill": True}), ("hypothesis", {"color": INK, "linewidth": 1.3})]:
+            values = statistics[side][key]
+            counts, _ = np.histogram(values[np.isfinite(values)].clip(edges[0], 1), edges)
+            axes.stairs(counts, edges, label=side, **look)
+        tidy(axes, x=HEADINGS[key], y="" if key.endswith("_p") else "sentences")
+        axes.yaxis.set_major_locator(MaxNLocator(3, integer=True))
+    panels[-1].legend(*panels[0].get_legend_handles_labels(), loc="center", frameon=False)
+    panels[-1].set_axis_off()
+    figure.suptitle("The heuristic against the highlights, per sentence", fontsize=12, color=INK)
+    return figure
+
+
+def draw_stop_words(study: Study) -> Figure | None:
+    shares = [(name, row["stop_word_share"]) for name, row in weight_holders(study.scores)]
+    shares = [(name, share) for name, share in shares if share is not None]
+    if not shares:
+        return None
+    axes = _rows_of([name for name, _ in shares], title="Weight on stop words", x="share, punctuation included")
+    colours = [BLUE if name == study.scores["main_map"] else "#aab2bd" for name, _ in shares]
+    bars = axes.barh(range(len(shares)), [share for _, share in shares], height=0.65, color=colours)
+    axes.bar_label(bars, fmt="{:.0%}", padding=3, fontsize=9, color=INK)
+    axes.margins(x=0.12)
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return _figure_of(axes)
+
+
+def draw_parts_of_speech(study: Study) -> Figure | None:
+    rows = tag_shares(study.scores)
+    if not rows:
+        return None
+    tags = list(rows[0][1])[:_MOST_TAGS]
+    values = np.array([[shares[tag] for tag in tags] for _, shares in rows])
+    axes = _rows_of([name for name, _ in rows], title="Weight by part of speech", x="the commonest tags")
+    scaled = values / (values.max() or 1.0)
+    axes.imshow(scaled, cmap=SHADES, vmin=0, vmax=1, aspect="auto")
+    for (y, x), value in np.ndenumerate(values):
+        ink = "white" if scaled[y, x] >= DARK_FROM else "black"
+        axes.text(x, y, f"{value:.0%}", color=ink, fontsize=9, ha="center", va="center", in_layout=False)
+    axes.set_xticks(range(len(tags)), tags, fontsize=8)
+    axes.grid(False)
+    return _figure_of(axes)
+
+
+def draw_plausibility_against_faithfulness(study: Study) -> Figure | None:
+    maps = study.scores["maps"]
+    names = [name for name, row in maps.items() if None not in (row.get("comprehensiveness"), row["average_precision"])]
+    if not names:
+        return None
+    axes = Figure(figsize=(_WIDTH, 5), layout="constrained").add_subplot()
+    points = []
+    for name in names:
+        colour, _, marker = _look(study, name)
+        x, y = maps[name]["comprehensiveness"], maps[name]["average_precision"]
+        if interval := maps[name]["comprehensiveness_interval"]:
+            axes.plot(interval, [y, y], color=colour, linewidth=1)
+        if interval := maps[name]["average_precision_interval"]:
+            axes.plot([x, x], interval, color=colour, linewidth=1)
+        points += axes.plot(x, y, color=colour, marker=marker, markersize=7, linestyle="none")
+    x_label, y_label = "more faithful: comprehensiveness →", "more plausible: average precision →"
+    tidy(axes, title="Plausibility against faithfulness", x=x_label, y=y_label)
+    return _with_legend(axes, points, names)
+
+
+def draw_example_maps(study: Study) -> Figure:
+    pair = example_pair(study)
+    one, places = study.tokens.take(np.array([pair])), study.tokens.tokens_of(np.array([pair]))
+    first = {} if study.scores["truth"] == "heuristic" else {"highlights": study.truth}
+    rest = {name: values for name, values in study.maps.items() if name not in (*_BASELINES, "heuristic")}
+    maps = {}
+    for name, values in (first | {"heuristic": study.heuristic} | rest).items():
+        premise_weights, hypothesis_weights = one.sentences.split(values[places])
+        maps[name] = (premise_weights, hypothesis_weights)
+    premise, hypothesis = one.token_lists()
+    return draw_maps(premise, hypothesis, maps)
+
+
+def draw_example_similarity(study: Study) -> Figure:
+    one = study.tokens.take(np.array([example_pair(study)]))
+    (premise, hypothesis), (premise_codes, hypothesis_codes) = one.token_lists(), one.sentences.split(one.codes)
+    return draw_similarity(premise, hypothesis, cosine_matrix(premise_codes, hypothesis_codes, study.unit_vectors))
+
+
+def example_pair(study: Study) -> int:
+    """A typical pair, not a flattering one: the median by agreement of the scored pairs that are short enough."""
+    lengths = study.tokens.sentences.lengths.reshape(-1, 2).max(axis=1)
+    candidates = np.flatnonzero(study.scored) if study.scored.any() else np.arange(len(lengths))
+    candidates = candidates[lengths[candidates] <= max(14, lengths[candidates].min())]
+    defined = candidates[np.isfinite(study.agreement[candidates])]
+    return int(defined[np.argsort(study.agreement[defined])[len(defined) // 2]] if len(defined) else candidates[0])
+
+
+FIGURES: dict[str, Callable[[Study], Figure | None]] = {
+    "average_precision": draw_average_precision,
+    "roc": draw_roc,
+    "precision_recall": draw_precision_recall,
+    "against_heuristic": draw_against_heuristic,
+    "per_sentence": draw_per_sentence,
+    "example_maps": draw_example_maps,
+    "example_similarity": draw_example_similarity,
+    "stop_words": draw_stop_words,
+    "parts_of_speech": draw_parts_of_speech,
+    "plausibility_against_faithfulness": draw_plausibility_against_faithfulness,
+}
+
+
+def _curves(study: Study, curves: Mapping[str, Curve], *, title: str, x: str, y: str, **line: Any) -> Figure | None:
+    drawn = {name: curve for name, curve in curves.items() if np.isfinite(curve.y).any()}
+    if not drawn:
+        return None
+    axes = Figure(figsize=(_WIDTH, 5), layout="constrained").add_subplot()
+    lines = []
+    for name, curve in drawn.items():
+        colour, pattern, _ = _look(study, name)
+        width = 2.4 if name == study.scores["main_map"] else 1.4
+        lines += axes.plot(curve.x, curve.y, color=colour, linestyle=pattern, linewidth=width, **line)
+    axes.set_xlim(0, 1)
+    tidy(axes, title=title, x=x, y=y)
+    return _with_legend(axes, lines, ["highlights" if name == "human" else name for name in drawn])
+
+
+def _look(study: Study, name: str) -> tuple[str, Any, str]:
+    """A map's colour, line pattern and marker, which are the same in every figure."""
+    if name in _LOOKS:
+        return _LOOKS[name]
+    number = [other for other in study.maps if other not in _LOOKS].index(name)
+    return _COLOURS[number % len(_COLOURS)], _PATTERNS[number % len(_PATTERNS)], "^P*Xph<"[number % 7]
+
+
+def _rows_of(names: Iterable[str], *, title: str, x: str) -> Axes:
+    """Axes with a labelled row for each name, the first on top."""
+    labels = [lettering(name, most=22) for name in names]
+    axes = Figure(figsize=(_WIDTH, 1.1 + 0.3 * len(labels)), layout="constrained").add_subplot()
+    tidy(axes, title=title, x=x)
+    axes.set_yticks(range(len(labels)), labels, fontproperties=font(9))
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    return axes
+
+
+def _with_legend(axes: Axes, handles: list[Any], names: list[str]) -> Figure:
+    figure = _figure_of(axes)
+    # The space keeps a name that starts with an underscore, which some versions of matplotlib would hide.
+    labels = [" " + lettering(name, most=20) for name in names]
+    figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False, prop=font(8.5), columnspacing=1)
+    return figure
+
+
+def _figure_of(axes: Axes) -> Figure:
+    assert isinstance(axes.figure, Figure)
+    return axes.figure

@@ -1,0 +1,1 @@
+"""`report.html`, with its template, style and script."""

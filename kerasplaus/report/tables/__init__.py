@@ -1,0 +1,1 @@
+"""Tables, each defined once for every format."""

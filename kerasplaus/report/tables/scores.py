@@ -1,0 +1,281 @@
+"""The tables of one run of `score`. Each is made from the dictionary saved as `scores.json`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from kerasplaus.data.examples import LABELS
+from kerasplaus.report.tables.table import COUNT, DIFFERENCE, FIGURE, P_VALUE, SHARE, Cell, Column, Reported, Table
+from kerasplaus.study.result import Scores
+
+HEADINGS = {
+    "accuracy": "accuracy",
+    "macro_f1": "macro F1",
+    "auroc": "AUROC",
+    "average_precision": "average precision",
+    "token_f1": "token F1",
+    "token_precision": "token precision",
+    "token_recall": "token recall",
+    "best_threshold_on_this_data": "best threshold",
+    "best_token_f1_on_this_data": "token F1 at the best threshold",
+    "sentence_average_precision": "sentence average precision",
+    "sentence_auprc_trapezoid": "sentence AUPRC, trapezoid",
+    "span_iou_f1": "span IOU F1",
+    "weight_on_highlights": "weight on highlights",
+    "comprehensiveness": "comprehensiveness",
+    "sufficiency": "sufficiency",
+    "kendall_tau_erasure": "Kendall's τ against erasure",
+    "pearson": "Pearson",
+    "pearson_p": "Pearson p",
+    "spearman": "Spearman",
+    "spearman_p": "Spearman p",
+    "jensen_shannon": "Jensen-Shannon divergence",
+}
+INTERVALS = "Brackets hold 95% intervals from resampling premises. They leave out the variance between training runs."
+HEADLINE = ("auroc", "average_precision", "token_f1")
+PER_SENTENCE = ("sentence_average_precision", "sentence_auprc_trapezoid", "span_iou_f1", "weight_on_highlights")
+FAITHFULNESS = ("comprehensiveness", "sufficiency", "kendall_tau_erasure")
+
+
+def score_tables(scores: Scores) -> dict[str, Table]:
+    """By name, every table in which this run has a figure."""
+    return {table.name: table for table in possible_tables(scores) if table.has_figures()}
+
+
+def possible_tables(scores: Scores) -> list[Table]:
+    """Every table that any run can have, empty ones included."""
+    return [
+        *_against_the_truth(scores),
+        _against_heuristic(scores),
+        *_correlations(scores),
+        *_where_weight_goes(scores),
+        *_faithfulness(scores),
+        *_classification(scores),
+        *(_breakdown(scores, kind) for kind in ("label", "side", "prediction")),
+    ]
+
+
+def truth_in_words(scores: Scores) -> str:
+    """What the maps were scored against."""
+    if scores["truth"] == "heuristic":
+        return f"the words whose heuristic score is above {scores['truth_epsilon']:g}"
+    if scores["data"] == "sample":
+        return "the sample's model-labelled highlights"
+    return {
+        "first": "the highlights of annotator 1",
+        "majority": "the words that most annotators highlighted",
+        "union": "the words that any annotator highlighted",
+    }[scores["truth"]]
+
+
+def weight_holders(scores: Scores) -> list[tuple[str, Mapping[str, Any]]]:
+    """The highlights, each map and the text itself: all that have shares by kind of word."""
+    holders = [("highlights", scores["human"]), *scores["maps"].items(), ("all tokens", scores["all_tokens"])]
+    return [(name, figures) for name, figures in holders if figures]
+
+
+def tag_shares(scores: Scores) -> list[tuple[str, dict[str, float]]]:
+    """Their shares by part of speech, the text's commonest tag first. A map with no weight at all is left out."""
+    in_text = scores["all_tokens"]["part_of_speech_shares"] or {}
+    tags = sorted(in_text, key=lambda tag: -in_text[tag])
+    tagged = [(name, figures["part_of_speech_shares"] or {}) for name, figures in weight_holders(scores)]
+    return [(name, {tag: shares.get(tag, 0.0) for tag in tags}) for name, shares in tagged if any(shares.values())]
+
+
+def figure_table(
+    name: str,
+    title: str,
+    caption: str,
+    rows: Mapping[str, Any],
+    keys: Sequence[str],
+    *,
+    first: str = "map",
+    spec: str = FIGURE,
+) -> Table:
+    """A row for each name, and a column for each of the `keys` that some row has."""
+    keys = [key for key in keys if any(key in figures for figures in rows.values())]
+    columns = [Column(first), *(Column(HEADINGS[key], P_VALUE if key.endswith("_p") else spec) for key in keys)]
+    cells: list[list[Cell]] = [[row, *(Reported.of(figures, key) for key in keys)] for row, figures in rows.items()]
+    return Table(name, title, caption, columns, cells)
+
+
+def _against_the_truth(scores: Scores) -> list[Table]:
+    maps, main, rate = scores["maps"], scores["main_map"], scores["highlight_rate"]
+    chance = "" if rate is None else f"Chance is 0.5 for AUROC and {rate:.3f} for average precision. "
+    undefined = {name: figures.get("undefined_sentences", {}) for name, figures in maps.items()}
+    return [
+        figure_table(
+            "plausibility",
+            f"Plausibility: each map against {truth_in_words(scores)}",
+            f"{chance}Token F1 is at the threshold {scores['threshold']:g}. {INTERVALS}",
+            maps,
+            HEADLINE,
+        ),
+        figure_table(
+            "differences",
+            f"Paired differences: {main} minus each other map",
+            "A difference is clear only where its interval leaves out zero.",
+            scores["differences"],
+            (*HEADLINE, "comprehensiveness"),
+            spec=DIFFERENCE,
+        ),
+        figure_table(
+            "thresholds",
+            "Words above the threshold",
+            f"Precision and recall are at {scores['threshold']:g}. The best threshold is chosen on this very data, "
+            "so the F1 beside it is optimistic.",
+            maps,
+            ("token_precision", "token_recall", "best_threshold_on_this_data", "best_token_f1_on_this_data"),
+        ),
+        figure_table(
+            "sentence_metrics",
+            "The metrics of other papers",
+            "The trapezoid AUPRC and the span IOU F1 are ERASER's. The trapezoid flatters a map with many ties.",
+            maps,
+            PER_SENTENCE,
+        ),
+        figure_table(
+            "undefined_sentences",
+            "Sentences left out of those metrics",
+            "A metric is undefined for some sentences, such as one with nothing highlighted.",
+            undefined if any(any(counts.values()) for counts in undefined.values()) else {},
+            (*PER_SENTENCE, "kendall_tau_erasure"),
+            spec=COUNT,
+        ),
+    ]
+
+
+def _against_heuristic(scores: Scores) -> Table:
+    entries = scores["against_heuristic"] or []
+    named = [("highlights", [entry["human_auroc"] for entry in entries])]
+    named += [("attention", [entry["attention_auroc"] for entry in entries])]
+    others = [name for name in (entries[0]["maps"] if entries else {}) if name != "attention"]
+    named += [(name, [entry["maps"][name] for entry in entries]) for name in others]
+    share = scores["human_better_share"]
+    return Table(
+        "against_heuristic",
+        "AUROC with heuristic > ε as the truth",
+        "" if share is None else f"The highlights do better than attention at {share:.0%} of ε from 0.01 to 0.99.",
+        [Column("map"), *(Column(f"ε = {entry['epsilon']:g}", FIGURE) for entry in entries)],
+        [[name, *values] for name, values in named if any(value is not None for value in values)],
+    )
+
+
+def _correlations(scores: Scores) -> list[Table]:
+    pooled = figure_table(
+        "correlation",
+        "Correlation of the heuristic with the highlights",
+        "Tokens are pooled, and each sentence's highlights sum to 1. The row named general pools both sides.",
+        {side: figures or {} for side, figures in (scores["correlation"] or {}).items()},
+        ("pearson", "pearson_p", "spearman", "spearman_p"),
+        first="side",
+    )
+    keys = ("mean", "first_quartile", "median", "third_quartile", "defined", "undefined")
+    per_sentence = Table(
+        "per_sentence",
+        "The heuristic against the highlights, sentence by sentence",
+        "Divergence runs from 0, for equal maps, to 1. The last two columns count sentences.",
+        [Column("statistic"), Column("side")]
+        + [Column(key.replace("_", " "), COUNT if key.endswith("defined") else FIGURE) for key in keys],
+        [
+            [HEADINGS[statistic], side, *(summary[key] for key in keys)]
+            for side, statistics in (scores["per_sentence"] or {}).items()
+            for statistic, summary in statistics.items()
+            if summary["defined"]
+        ],
+    )
+    return [pooled, per_sentence]
+
+
+def _where_weight_goes(scores: Scores) -> list[Table]:
+    holders = weight_holders(scores)
+    tagged = tag_shares(scores)
+    tags = list(tagged[0][1]) if tagged else []
+    return [
+        Table(
+            "stop_words",
+            "Weight on stop words and punctuation",
+            "The last row is their share of the text.",
+            [Column("map"), Column("share of weight", SHARE)],
+            [[name, figures["stop_word_share"]] for name, figures in holders],
+        ),
+        Table(
+            "parts_of_speech",
+            "Weight by part of speech",
+            "Tags are the universal ones, as spaCy gives them.",
+            [Column("map"), *(Column(tag, SHARE) for tag in tags)],
+            [[name, *shares.values()] for name, shares in tagged],
+        ),
+    ]
+
+
+def _faithfulness(scores: Scores) -> list[Table]:
+    figures = scores.get("faithfulness") or {}
+    checks = {
+        "shuffled_attention_shift": "shuffled: shift of the prediction",
+        "shuffled_attention_label_changes": "shuffled: labels that change",
+        "uniform_attention_accuracy": "uniform: accuracy",
+        "uniform_attention_accuracy_lost": "uniform: accuracy lost",
+    }
+    completeness = scores["maps"].get("integrated_gradients", {}).get("completeness_error") or {}
+    return [
+        figure_table(
+            "faithfulness",
+            "Faithfulness: does the prediction depend on the map's words?",
+            "The fall in the predicted class's probability when the map's top words are deleted (comprehensiveness: "
+            "higher is better), or are all that is kept (sufficiency: lower is better).",
+            scores["maps"],
+            FAITHFULNESS,
+        ),
+        Table(
+            "attention_replaced",
+            "The model with its attention weights replaced",
+            "If little changes, the weights matter little to the prediction.",
+            [Column("weights"), Column("value", FIGURE)],
+            [[words, Reported.of(figures, key)] for key, words in checks.items()],
+        ),
+        Table(
+            "completeness",
+            "Completeness of integrated gradients",
+            "How far the attributions' sum lies from the change in the output. It should be near zero.",
+            [Column("over pairs"), Column("error", ".4f")],
+            [[key, error] for key, error in completeness.items()],
+        ),
+    ]
+
+
+def _classification(scores: Scores) -> list[Table]:
+    return [
+        figure_table(
+            "classification",
+            "Classification, over all labelled pairs",
+            "",
+            {scores["model"] or "": scores},
+            ("accuracy", "macro_f1"),
+            first="model",
+        ),
+        Table(
+            "confusion_matrix",
+            "Confusion matrix",
+            "Rows are gold labels, and columns are predictions.",
+            [Column("gold label"), *(Column(label, COUNT) for label in LABELS)],
+            [[label, *counts] for label, counts in zip(LABELS, scores["confusion_matrix"] or [], strict=False)],
+        ),
+    ]
+
+
+def _breakdown(scores: Scores, kind: str) -> Table:
+    parts = scores["breakdown"].get(kind) or {}
+    rows: list[list[Cell]] = [
+        [name, part, figures["pairs"], figures["highlight_rate"], *(figures["maps"][name][key] for key in HEADLINE)]
+        for name in scores["maps"]
+        for part, figures in parts.items()
+        if name in figures["maps"]
+    ]
+    return Table(
+        f"by_{kind}",
+        f"By {kind}",
+        "Chance for average precision is the highlight rate, which differs from part to part.",
+        [Column("map"), Column(kind), Column("pairs", COUNT), Column("highlight rate", FIGURE)]
+        + [Column(HEADINGS[key], FIGURE) for key in HEADLINE],
+        rows,
+    )

@@ -1,0 +1,1 @@
+"""The steps of `score` and `compare`, their result, and its saved form."""

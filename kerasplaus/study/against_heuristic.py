@@ -1,0 +1,90 @@
+"""The heuristic as the yardstick: do people agree with it, and does attention?"""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from kerasplaus.arrays import Array, divide, figure
+from kerasplaus.data.segments import Segments
+from kerasplaus.data.texts import SIDES
+from kerasplaus.metrics.correlation import jensen_shannon, pearson, spearman
+from kerasplaus.metrics.pooled import Curve
+from kerasplaus.metrics.scaling import sum_to_one
+from kerasplaus.study.result import SENTENCE_STATISTICS, Scores
+
+EPSILONS = np.arange(1, 100) / 100
+TABLE_EPSILONS = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+_CORRELATIONS = ("pearson", "pearson_p", "spearman", "spearman_p")
+
+
+def epsilon_curve(heuristic: Array, weights: Array) -> Curve:
+    """A map's AUROC with `heuristic > ε` as the truth, for each of `EPSILONS`.
+
+    AUROC = (Σ ranks of the positives − P(P + 1)/2) / (P·N), so one ranking of the map serves every ε.
+    """
+    exceeded = np.searchsorted(EPSILONS, heuristic)  # how many ε lie below each token's heuristic
+
+    def sum_over_positives(values: Array | None) -> Array:
+        return np.bincount(exceeded, values, len(EPSILONS) + 1)[::-1].cumsum()[::-1][1:]
+
+    positives, rank_sums = sum_over_positives(None), sum_over_positives(rankdata(weights))
+    wins = rank_sums - positives * (positives + 1) / 2
+    return Curve(EPSILONS, divide(wins, positives * (len(weights) - positives)))
+
+
+def epsilon_table(curves: dict[str, Curve]) -> list[Scores]:
+    table = []
+    for epsilon in TABLE_EPSILONS:
+        row = {name: figure(curve.y[np.searchsorted(curve.x, epsilon)]) for name, curve in curves.items()}
+        human, attention = row.pop("human", None), row.pop("attention", None)
+        table.append({"epsilon": epsilon, "human_auroc": human, "attention_auroc": attention, "maps": row})
+    return table
+
+
+def human_better_share(curves: dict[str, Curve]) -> float | None:
+    """Of the ε at which both AUROCs are defined, the share at which the human map has the higher one."""
+    if "human" not in curves or "attention" not in curves:
+        return None
+    lead = curves["human"].y - curves["attention"].y
+    return figure(divide((lead > 0).sum(), np.isfinite(lead).sum()))
+
+
+def pooled_correlations(highlights: Array | None, heuristic: Array, sentences: Segments) -> Scores:
+    """The heuristic against the human map, which sums to 1 in each sentence, over each side's tokens and over all."""
+    if highlights is None:
+        return {part: dict.fromkeys(_CORRELATIONS) for part in (*SIDES, "general")}
+    human, side = sum_to_one(highlights, sentences), sentences.owner % 2
+    scores = {}
+    for part, chosen in (("premise", side == 0), ("hypothesis", side == 1), ("general", side >= 0)):
+        pool = human[chosen], heuristic[chosen], Segments([chosen.sum()])
+        values = (*pearson(*pool), *spearman(*pool))
+        scores[part] = {name: figure(value[0]) for name, value in zip(_CORRELATIONS, values, strict=True)}
+    return scores
+
+
+def sentence_statistics(highlights: Array, heuristic: Array, sentences: Segments) -> dict[str, dict[str, Array]]:
+    """[side][statistic]: the same two maps compared within each sentence."""
+    maps = sum_to_one(highlights, sentences), heuristic, sentences
+    values = (*pearson(*maps), *spearman(*maps), jensen_shannon(*maps))
+    return {
+        side: {name: each[number::2] for name, each in zip(SENTENCE_STATISTICS, values, strict=True)}
+        for number, side in enumerate(SIDES)
+    }
+
+
+def distributions(statistics: dict[str, dict[str, Array]], pairs: int) -> Scores:
+    """A summary of `sentence_statistics`. Without any, every sentence counts as undefined."""
+    nothing = np.full(pairs, np.nan)
+    return {
+        side: {name: _summary(statistics[side][name] if statistics else nothing) for name in SENTENCE_STATISTICS}
+        for side in SIDES
+    }
+
+
+def _summary(values: Array) -> Scores:
+    defined = values[np.isfinite(values)]
+    figures = [float(defined.mean()), *np.percentile(defined, [50, 25, 75]).tolist()] if len(defined) else [None] * 4
+    return {
+        **dict(zip(("mean", "median", "first_quartile", "third_quartile"), figures, strict=True)),
+        "defined": len(defined),
+        "undefined": len(values) - len(defined),
+    }

@@ -1,0 +1,84 @@
+"""Every figure of one map against the truth, with its bootstrap."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kerasplaus.arrays import Array, divide, figure
+from kerasplaus.data.segments import Segments
+from kerasplaus.metrics import per_sentence, pooled
+from kerasplaus.metrics.bootstrap import Estimate, Resampler
+from kerasplaus.metrics.pooled import Curve
+from kerasplaus.study.result import Scores
+
+BINS = 1000
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """How far one map agrees with the truth."""
+
+    estimates: dict[str, Estimate]  # the figures that have intervals
+    details: Scores  # the others
+    roc: Curve
+    precision_recall: Curve
+    by_pair: Array  # average precision, as a mean over the pair's sentences
+
+
+def measure_agreement(
+    truth: Array, weights: Array, sentences: Segments, *, threshold: float, resampler: Resampler
+) -> Agreement:
+    """`weights` is a rescaled map. Sentences 2i and 2i + 1 belong to the resampler's pair i."""
+    pair, picked = sentences.owner // 2, weights > threshold
+    levels = pooled.Levels.of(truth, weights)
+    _, missed, extra, hits = resampler.totals(pair, 2 * picked + truth, 4)
+
+    average_precision, trapezoid = per_sentence.precision_recall_areas(truth, weights, sentences)
+    by_sentence = {
+        "sentence_average_precision": average_precision,
+        "sentence_auprc_trapezoid": trapezoid,
+        "weight_on_highlights": per_sentence.weight_on_highlights(truth, weights, sentences),
+    }
+    span_precision, span_recall = per_sentence.span_precision_recall(truth, picked, sentences)
+
+    estimates = {
+        **_ranking_estimates(truth, levels, pair, resampler),
+        "token_f1": Estimate.of(pooled.f1(hits, hits + extra, hits + missed)),
+        **{name: resampler.mean(values) for name, values in by_sentence.items()},
+        "span_iou_f1": Estimate.of(_harmonic_mean(resampler.means(span_precision), resampler.means(span_recall))),
+    }
+    best_threshold, best_f1 = pooled.best_threshold(levels)
+    details = {
+        "token_precision": figure(divide(hits, hits + extra)[0]),
+        "token_recall": figure(divide(hits, hits + missed)[0]),
+        "best_threshold_on_this_data": figure(best_threshold),
+        "best_token_f1_on_this_data": figure(best_f1),
+        "undefined_sentences": {
+            name: int(np.isnan(values).sum()) for name, values in (by_sentence | {"span_iou_f1": span_recall}).items()
+        },
+    }
+    curves = pooled.roc_curve(levels), pooled.precision_recall_curve(levels)
+    return Agreement(estimates, details, *curves, per_sentence.mean_of_sides(average_precision))
+
+
+def _ranking_estimates(truth: Array, levels: pooled.Levels, pair: Array, resampler: Resampler) -> dict[str, Estimate]:
+    """AUROC and average precision: exact on the data, and on at most `BINS` quantile bins in the resamples.
+
+    A bin never splits tied tokens. Binning moves every resample by nearly the same small amount as it moves the data
+    itself, where that amount is known, so it is taken off again.
+    """
+    sizes = levels.highlighted + levels.plain
+    quantile = ((sizes.cumsum() - sizes / 2) * BINS / sizes.sum()).astype(int)
+    bin_of_level = np.arange(len(sizes)) if len(sizes) <= BINS else quantile
+    bins = bin_of_level[-1] + 1
+    totals = resampler.totals(pair, truth * bins + bin_of_level[levels.of_token], 2 * bins)
+    estimates = {}
+    for name, metric in (("auroc", pooled.auroc), ("average_precision", pooled.average_precision)):
+        exact, binned = float(metric(levels.highlighted, levels.plain)), metric(totals[bins:], totals[:bins])
+        estimates[name] = Estimate(exact, (binned[1:] + (exact - binned[0])).clip(0, 1))
+    return estimates
+
+
+def _harmonic_mean(precision: Array, recall: Array) -> Array:
+    """0 where recall is 0, even if nothing was picked and so precision is undefined."""
+    return np.where(recall == 0, 0.0, divide(2 * precision * recall, precision + recall))

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score
+
+from kerasplaus.data.tokens import tokenize
+from kerasplaus.errors import KerasplausError
+from kerasplaus.maps.alignment import align_weights
+from kerasplaus.reading.corpus import read_pairs
+
+TOKENISERS = ["google-bert/bert-base-uncased", "FacebookAI/roberta-base", "google-t5/t5-small"]
+
+
+def numbers_of(sentence, pieces, **options):
+    """Align with each piece weighing its own number, from 1."""
+    pieces = pieces.split(" ")
+    return align_weights(sentence, pieces, range(1, len(pieces) + 1), **options).tolist()
+
+
+@pytest.mark.parametrize(
+    ("sentence", "pieces", "expected"),
+    [
+        ("It isn't open.", "It isn't open.", [1, 2, 2, 3, 3]),
+        ("It isn’t open.", "[CLS] it isn ' t op ##en . [SEP] [PAD]", [2, 3, 5, 7, 8]),
+        ("It isn't open.", "<s> It Ġisn 't Ġop en . </s>", [2, 3, 4, 6, 7]),
+        ("It is open.", "▁It ▁ is ▁op en . </s>", [1, 3, 5, 6]),
+        ("A café", "a cafe", [1, 2]),
+        ("A dog", "A G\u0307dog", [1, 2]),
+        ("A café", "A Ġcaf Ã ©", [1, 4]),
+        ("ﬁne ½ ｘ", "▁fine ▁1 ⁄ 2 ▁x", [1, 4, 5]),
+        ("a ☃ b", "▁a ▁ <0xE2> <0x98> <0x83> ▁b", [1, 5, 6]),
+        ("a ☃ b", "a [UNK] b", [1, 2, 3]),
+        ("☃☃☃ ☂ b ☃", "[UNK] [UNK] b [UNK]", [1, 1, 1, 2, 3, 4]),
+        ("ꙮaꙮ a ☃", "[UNK] a [UNK]", [1, 2, 3]),
+        ("a piñata", "▁ a ▁pi <unk> ata </s>", [2, 5]),
+        ("a\u200bb", "ab", [1, 0, 1]),
+        ("the <s> tag", "the <s> tag", [1, 2, 2, 2, 3]),
+        ("## heading", "## heading", [1, 1, 2]),
+    ],
+)
+def test_a_token_takes_the_largest_weight_of_the_pieces_that_spell_it(sentence, pieces, expected):
+    assert numbers_of(sentence, pieces) == expected
+
+
+def test_sum_counts_each_piece_once_for_each_token_it_touches():
+    assert numbers_of("Café isn't", "Caf Ã © Ġisn 't", merge="sum") == [6, 4, 9]
+
+
+def test_negative_weights_keep_their_sign():
+    assert align_weights("open", ["op", "##en"], [-3.0, -2.0]).tolist() == [-2.0]
+
+
+@pytest.mark.parametrize(
+    "pieces", ["a cat runs", "a dog", "a dog runs fast", "[CLS] [SEP]", "a [UNK]", "[UNK] x [UNK]"]
+)
+def test_pieces_of_another_or_a_truncated_sentence_are_refused(pieces):
+    with pytest.raises(KerasplausError, match='do not spell "A dog runs"'):
+        numbers_of("A dog runs", pieces)
+
+
+def test_the_error_shows_where_the_spellings_part():
+    with pytest.raises(KerasplausError, match='go on with "catruns" where it has "dogruns"'):
+        numbers_of("A dog runs", "A Ġcat Ġruns")
+
+
+def test_an_unknown_merge_is_refused():
+    with pytest.raises(KerasplausError, match="Use max or sum"):
+        numbers_of("a", "a", merge="mean")
+
+
+@pytest.fixture(scope="module")
+def esnli_sentences(real_data):
+    """Each distinct sentence of the test file, with one annotator's highlights."""
+    pairs = [pair for pair in read_pairs(real_data / "esnli" / "esnli_test.csv.gz") if pair.premise_highlights]
+    premises = {pair.premise: pair.premise_highlights[0] for pair in pairs}
+    return premises | {pair.hypothesis: pair.hypothesis_highlights[0] for pair in pairs}
+
+
+@pytest.mark.parametrize("name", TOKENISERS)
+def test_real_tokenisers_align_as_their_own_decoders_say(esnli_sentences, name):
+    tokenizers = pytest.importorskip("tokenizers", minversion="1.0")
+    try:
+        tokenizer = tokenizers.Tokenizer.from_pretrained(name)
+    except Exception as error:  # no narrower type covers every way that a download fails
+        pytest.skip(f"could not download the tokeniser of {name}: {error}")
+    tokenizer = tokenizer.compile()
+
+    rng, compared, truth, returned = np.random.default_rng(0), 0, [], []
+    for sentence, highlights in esnli_sentences.items():
+        ids = list(tokenizer.encode(sentence).ids)
+        pieces, weights = tokenizer.decode_tokens(ids), rng.random(len(ids))
+        found = align_weights(sentence, pieces, weights, merge="sum")
+
+        # The library gives no offsets, so a piece ends where the decoded text up to it ends, not counting spaces.
+        theirs = np.array([len("".join(tokenizer.decode(ids[:end]).split())) for end in range(len(ids) + 1)])
+        ours = np.cumsum([0, *map(len, tokenize(sentence))])
+        if theirs[-1] != ours[-1]:
+            continue  # an unknown token decodes to nothing
+        overlap = np.maximum(ours[:-1, None], theirs[:-1]) < np.minimum(ours[1:, None], theirs[1:])  # (tokens, pieces)
+        assert np.allclose(found, overlap @ weights), sentence
+        compared += 1
+        if name == TOKENISERS[0]:
+            truth += highlights
+            returned += align_weights(sentence, pieces, np.array(highlights) @ overlap > 0).tolist()
+    assert compared > 0.999 * len(esnli_sentences)
+    assert name != TOKENISERS[0] or average_precision_score(truth, returned) > 0.98

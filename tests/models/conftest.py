@@ -1,0 +1,33 @@
+import keras
+import numpy as np
+import pytest
+
+from kerasplaus.data.examples import Pair
+from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.vocabulary import Vocabulary
+from kerasplaus.models.inference import Runner
+from kerasplaus.models.nli import build_nli_model
+from kerasplaus.settings import Settings
+
+PAIRS = [
+    Pair("A dog chases a cat.", "An animal runs."),
+    Pair("A dog chases a cat.", "Okapi"),
+    Pair("Men", "Two men sit on a long bench."),
+]
+
+
+@pytest.fixture(scope="session")
+def tokens():
+    return TokenizedPairs.of(PAIRS)
+
+
+@pytest.fixture(scope="session", params=[False, True], ids=["plain", "aligned"])
+def runner(request, tokens):
+    """A tiny model with weights large enough for every word to move the prediction."""
+    keras.utils.set_random_seed(0)
+    vocabulary = Vocabulary([word for word in tokens.words if word != "okapi"])
+    settings = Settings(units=3, attention_units=4, hidden_units=5, activation="tanh", align=request.param)
+    model = build_nli_model(settings, len(vocabulary), 6)
+    rng = np.random.default_rng(0)
+    model.set_weights([rng.normal(0, 0.7, weight.shape) for weight in model.weights])
+    return Runner(model, vocabulary)

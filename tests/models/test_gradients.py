@@ -1,0 +1,93 @@
+from contextlib import contextmanager
+
+import numpy as np
+
+from kerasplaus.data.examples import Pair
+from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.models import gradients
+from kerasplaus.models.gradients import gradient_map, integrated_gradients_map
+from kerasplaus.models.nli import embedding_table
+
+
+@contextmanager
+def scaled_vectors(runner, factor, rows=slice(None)):
+    table = embedding_table(runner.model)
+    original, changed = table.numpy(), table.numpy().copy()
+    changed[rows] *= factor
+    table.assign(changed)
+    yield
+    table.assign(original)
+
+
+def pair_sums(tokens, weights):
+    return tokens.sentences.sum(weights).reshape(-1, 2).sum(axis=1)
+
+
+def test_gradient_map_is_the_slope_as_a_word_vector_grows(runner, tokens):
+    if runner.model.get_layer("encoder").return_vectors:
+        # Growing a vector leaves its cosines alone, while a gate does not: switch the cosines off.
+        muted = [weight for weight in runner.model.weights if weight.name in ("cosine_scale", "match_kernel")]
+    else:
+        muted = []
+    kept = [weight.numpy() for weight in muted]
+    for weight in muted:
+        weight.assign(np.zeros(weight.shape))
+
+    classes, ids = runner.probabilities(tokens).argmax(axis=1), runner.vocabulary.encode(tokens)
+    weights, found, expected = gradient_map(runner, tokens), [], []
+    for row in np.unique(ids):
+        with scaled_vectors(runner, 1.002, row):
+            above = runner.probabilities(tokens)
+        with scaled_vectors(runner, 0.998, row):
+            below = runner.probabilities(tokens)
+        expected.append((above - below)[np.arange(len(tokens)), classes] / 0.004)
+        found.append(pair_sums(tokens, weights * (ids == row)))
+    for weight, value in zip(muted, kept, strict=True):
+        weight.assign(value)
+
+    assert np.abs(expected).max() > 0.01
+    np.testing.assert_allclose(found, expected, atol=5e-4)
+
+
+def test_each_occurrence_of_a_word_has_its_own_gradient(runner, tokens):
+    first_a, second_a = gradient_map(runner, tokens)[[0, 3]]
+    assert abs(first_a - second_a) > 1e-5
+
+
+def test_integrated_gradients_add_up_to_the_rise_from_zero_vectors(runner, tokens):
+    whole = runner.probabilities(tokens)
+    with scaled_vectors(runner, 0.0):
+        rise = (whole - runner.probabilities(tokens))[np.arange(len(tokens)), whole.argmax(axis=1)]
+    weights, errors = integrated_gradients_map(runner, tokens, points=(8, 400), tolerance=1e-3)
+    np.testing.assert_allclose(errors, np.abs(pair_sums(tokens, weights) - rise), atol=1e-5)
+    assert errors.max() <= 1e-3 < np.abs(rise).max()
+
+
+def test_only_pairs_that_fail_the_completeness_check_get_more_points(runner, tokens):
+    rough, rough_errors = integrated_gradients_map(runner, tokens, points=(1,))
+    fine, _ = integrated_gradients_map(runner, tokens, points=(16,))
+    tolerance = np.sort(rough_errors)[1:].mean()
+    mixed, _ = integrated_gradients_map(runner, tokens, points=(1, 16), tolerance=tolerance)
+    redone = tokens.sentences.spread(np.repeat(rough_errors > tolerance, 2))
+    assert 0 < redone.mean() < 1
+    np.testing.assert_allclose(mixed, np.where(redone, fine, rough), atol=1e-5)
+
+
+def test_maps_do_not_depend_on_batching_and_are_traced_once(runner, tokens, monkeypatch):
+    together = gradient_map(runner, tokens)
+    monkeypatch.setattr(gradients, "_ROOM", 1)
+    np.testing.assert_allclose(gradient_map(runner, tokens), together, atol=1e-5)
+    assert gradients._TRACED[runner].experimental_get_tracing_count() == 1
+
+
+def test_the_longest_sentence_goes_through_alone(runner):
+    tokens = TokenizedPairs.of([Pair("dog " * 2048, "A cat."), *[Pair("A dog.", "A cat.")] * 5])
+    assert [batch.tolist() for batch in gradients._small_batches(tokens) if 0 in batch] == [[0]]
+    assert np.isfinite(gradient_map(runner, tokens)).all()
+
+
+def test_no_pairs_give_empty_maps(runner):
+    nothing = TokenizedPairs.of([])
+    assert [len(each) for each in (gradient_map(runner, nothing), *integrated_gradients_map(runner, nothing))] == [
+        0
+    ] * 3

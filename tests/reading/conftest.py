@@ -1,0 +1,93 @@
+import gzip
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from kerasplaus.reading.corpora import esnli
+from kerasplaus.reading.corpora.downloads import RemoteFile
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write text or bytes to a file, gzipped if its name says so."""
+
+    def write(content, name="pairs.csv"):
+        data = content.encode() if isinstance(content, str) else content
+        (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+        return tmp_path / name
+
+    return write
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server, name = self.server, self.path.lstrip("/")
+        server.requests.append(name)
+        if name not in server.files:
+            self.send_error(404)
+            return
+        body = server.files[name]
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        if server.fault == "corrupt":
+            middle = len(body) // 2
+            body = body[:middle] + bytes([body[middle] ^ 1]) + body[middle + 1 :]
+        self.wfile.write(body[: len(body) // 2] if server.fault in ("cut", "stall") else body)
+        if server.fault == "stall":
+            server.finished.wait()
+
+    def log_message(self, *arguments):
+        pass
+
+
+class Server(ThreadingHTTPServer):
+    """Serves what was published, on loopback. `fault` may be corrupt, cut or stall."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.files, self.requests, self.fault, self.finished = {}, [], None, threading.Event()
+
+    def publish(self, name, body):
+        self.files[name] = body
+        return RemoteFile(f"http://127.0.0.1:{self.server_port}/{name}", len(body), hashlib.sha256(body).hexdigest())
+
+
+@pytest.fixture
+def cache_path(tmp_path, monkeypatch):
+    monkeypatch.setenv("KERASPLAUS_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def server(cache_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Server() as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.finished.set()
+        server.shutdown()
+
+
+@pytest.fixture
+def esnli_server(server, monkeypatch):
+    """Small files in the shape of the official ones, in their place."""
+    train = "pairID,gold_label,Sentence1,Sentence2,WorkerId,Sentence1_marked_1,Sentence2_marked_1\n"
+    held_out = "pairID,gold_label,Sentence1,Sentence2" + "".join(
+        f",Explanation_{k},Sentence1_marked_{k},Sentence2_marked_{k},Sentence1_Highlighted_{k}" for k in (1, 2, 3)
+    )
+    three = ",why,A *dog* runs.,It moves.,1,why,A dog *runs.*,It *moves.*,2,why,A dog runs.,*It* moves.,{}\n"
+    bodies = {
+        "train": [
+            train + "t1,neutral,A cat sits.,It is old.,w,A cat sits.,It is *old.*\nt2,neutral,A cat sits.,,w,,\n",
+            train + "t3,contradiction,A cat sits.,It runs.,w,A cat *sits.,It *runs.*\n",
+        ],
+        "dev": [held_out + "\nd1,entailment,A dog runs.,It moves." + three],
+        "test": [held_out + "\nx1,entailment,A dog runs.,It moves." + three],
+    }
+    for split, texts in bodies.items():
+        remotes = [server.publish(real.name, t.encode()) for real, t in zip(esnli.SPLITS[split], texts, strict=True)]
+        monkeypatch.setitem(esnli.SPLITS, split, remotes)
+    return server

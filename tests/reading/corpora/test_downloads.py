@@ -1,0 +1,63 @@
+from dataclasses import replace
+
+import pytest
+
+from kerasplaus.errors import KerasplausError
+from kerasplaus.reading.corpora import downloads
+from kerasplaus.reading.corpora.downloads import cache_folder, fetch
+
+BODY = b"some data\n" * 100
+
+
+def test_a_file_is_downloaded_once(server):
+    remote = server.publish("data.csv", BODY)
+    assert [fetch(remote, advice="").read_bytes() for _ in range(2)] == [BODY, BODY]
+    assert server.requests == ["data.csv"]
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("corrupt", "checksum"), ("cut", "broke"), ("stall", "no answer")])
+def test_a_failed_download_leaves_nothing_and_the_next_one_works(server, cache_path, monkeypatch, fault, cause):
+    remote = server.publish("data.csv", BODY)
+    server.fault = fault
+    with monkeypatch.context() as patch, pytest.raises(KerasplausError, match=f"{cause}.*Pass a file"):
+        if fault == "stall":
+            patch.setattr(downloads, "TIMEOUT_SECONDS", 0.2)
+        fetch(remote, advice="Pass a file.")
+    assert list(cache_path.iterdir()) == []
+    server.fault = None
+    assert fetch(remote, advice="").read_bytes() == BODY
+
+
+def test_a_missing_file_gives_the_status(server):
+    remote = server.publish("data.csv", BODY)
+    server.files.clear()
+    with pytest.raises(KerasplausError, match="404"):
+        fetch(remote, advice="")
+
+
+def test_a_damaged_copy_in_the_cache_is_replaced(server):
+    remote = server.publish("data.csv", BODY)
+    fetch(remote, advice="").write_bytes(BODY.upper())
+    assert fetch(remote, advice="").read_bytes() == BODY
+
+
+def test_a_web_page_in_place_of_a_zip_is_refused(server, cache_path):
+    with pytest.raises(KerasplausError, match="corrupt"):
+        fetch(replace(server.publish("data.zip", b"<html>Sign in</html>"), sha256=None), advice="")
+    assert list(cache_path.iterdir()) == []
+
+
+def test_an_unusable_cache_folder_names_the_variable(server, cache_path):
+    cache_path.write_text("a file")
+    with pytest.raises(KerasplausError, match="KERASPLAUS_CACHE"):
+        fetch(server.publish("data.csv", BODY), advice="")
+
+
+def test_the_cache_folder_follows_the_environment(cache_path, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "xdg"))
+    assert cache_folder() == cache_path
+    monkeypatch.delenv("KERASPLAUS_CACHE")
+    assert cache_folder() == tmp_path / "xdg" / "kerasplaus"
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    assert cache_folder() == tmp_path / ".cache" / "kerasplaus"

@@ -1,0 +1,38 @@
+import pytest
+
+from kerasplaus.data.examples import Pair
+from kerasplaus.errors import KerasplausError
+from kerasplaus.reading.corpus import read_pairs
+
+TEXT = "premise,hypothesis\nA café.,It’s open…\n"
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+def test_encodings_and_line_endings_give_the_same_pair(write, caplog, encoding, ending):
+    assert read_pairs(write(TEXT.replace("\n", ending).encode(encoding))) == [Pair("A café.", "It’s open…")]
+    assert ("Windows-1252" in caplog.text) == (encoding == "cp1252")
+
+
+def test_windows_1252_is_recognised_late_in_a_file(write):
+    text = "premise,hypothesis\n" + ("a" * 500 + ",b\n") * 300 + "café,b\n"
+    assert read_pairs(write(text.encode("cp1252")))[-1].premise == "café"
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (TEXT.encode() + b"caf\xe9,b\n", "line 3: the file mixes"),
+        (TEXT.encode("cp1252") + "café,b\n".encode(), "line 3: the file mixes"),
+        (TEXT.encode("utf-16")[:-1], "not valid utf-16"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary file"),
+    ],
+)
+def test_text_that_cannot_be_decoded_is_an_error(write, data, message):
+    with pytest.raises(KerasplausError, match=message):
+        read_pairs(write(data))
+
+
+def test_a_line_over_the_limit_is_refused(write):
+    with pytest.raises(KerasplausError, match="line 3: the row is over the limit of 1 MB"):
+        read_pairs(write(TEXT + "a" * 2_000_000))

@@ -1,0 +1,59 @@
+import sys
+import zipfile
+
+import pytest
+
+from kerasplaus.data.examples import Pair
+from kerasplaus.errors import KerasplausError
+from kerasplaus.reading.corpus import read_pairs, read_rows
+
+openpyxl = pytest.importorskip("openpyxl")
+
+TABLE = [["id", "Premise", "Hypothesis", "label"], [7, "a", 42, 0]]
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(**sheets):
+        workbook = openpyxl.Workbook()
+        for title, rows in sheets.items():
+            sheet = workbook.create_sheet(title)
+            for row in rows:
+                sheet.append(row)
+        workbook.save(tmp_path / "pairs.xlsx")
+        return tmp_path / "pairs.xlsx"
+
+    return save
+
+
+def test_the_table_is_found_behind_notes_and_titles(save, caplog):
+    (row,) = read_rows(save(notes=[["How to annotate"]], first=[["Batch 1"], [], *TABLE, [None, " "]], second=TABLE))
+    assert (row.pair, row.line) == (Pair("a", "42", "entailment", 7), 4)
+    assert 'only the sheet "first" is read, and not "second"' in caplog.text
+
+
+def test_a_missing_column_is_named(save):
+    with pytest.raises(KerasplausError, match='no hypothesis column among "premise", "claim"'):
+        read_pairs(save(pairs=[["premise", "claim"], ["a", "b"]]))
+
+
+def test_a_bomb_is_refused(save):
+    path = save(pairs=TABLE)
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/worksheets/sheet9.xml", b" " * 4_000_000)
+    with pytest.raises(KerasplausError, match="100 times its size"):
+        read_pairs(path)
+
+
+def test_a_damaged_workbook_is_an_error(tmp_path):
+    with zipfile.ZipFile(tmp_path / "pairs.xlsx", "w") as archive:
+        archive.writestr("xl/workbook.xml", "<broken")
+    with pytest.raises(KerasplausError, match="the workbook is damaged"):
+        read_pairs(tmp_path / "pairs.xlsx")
+
+
+def test_without_openpyxl_the_error_names_the_extra(save, monkeypatch):
+    path = save(pairs=TABLE)
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    with pytest.raises(KerasplausError, match=r"\.\[xlsx\]"):
+        read_pairs(path)

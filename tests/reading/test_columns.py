@@ -1,0 +1,43 @@
+import pytest
+
+from kerasplaus.data.examples import Pair
+from kerasplaus.errors import KerasplausError
+from kerasplaus.reading.corpus import read_pairs
+
+PUBLISHED = {
+    "SNLI": '{"annotator_labels": ["neutral"], "gold_label": "neutral", "pairID": "7", "sentence1": "P", '
+    '"sentence1_parse": "(P)", "sentence2": "H"}',
+    "SNLI text": "gold_label\tsentence1_parse\tsentence1\tsentence2\tpairID\tlabel1\nneutral\t(P)\tP\tH\t7\t",
+    "GLUE": "index\tpairID\tsentence1\tsentence2\tlabel1\tgold_label\n0\t7\tP\tH\te\tneutral",
+    "GLUE, more labels than named": "index\tsentence1\tsentence2\tlabel1\tgold_label\n7\tP\tH\te\te\tc\tneutral",
+    "SICK": "pair_ID\tsentence_A\tsentence_B\trelatedness_score\tentailment_judgment\n7\tP\tH\t4.5\tNEUTRAL",
+    "ANLI": '{"uid": "7", "context": "P", "hypothesis": "H", "label": "n", "model_label": "e"}',
+    "Hugging Face": ",premise,hypothesis,label,idx\n0,P,H,1,7",
+    "typed by hand": " ID , Premise ,HYPOTHESIS, Gold Label\n7, P , H , Neutral ",
+}
+
+
+@pytest.mark.parametrize("corpus", PUBLISHED)
+def test_corpora_are_read_as_published(write, corpus):
+    assert read_pairs(write(PUBLISHED[corpus])) == [Pair("P", "H", "neutral", "7")]
+
+
+def test_chosen_names_win_over_known_ones(write):
+    path = write("text,claim,premise,verdict\nP,H,other,e\n")
+    columns = {"premise": "Text", "hypothesis": "claim", "label": "verdict"}
+    assert read_pairs(path, columns=columns) == [Pair("P", "H", "entailment")]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "message"),
+    [
+        ("My pairs\npremise;claim\na;b", None, 'line 2: no hypothesis column among "premise", "claim".*--columns'),
+        ('{"text": "a"}', None, 'line 1: no premise column among "text"'),
+        ("premise,hypothesis\na,b", {"label": "verdict"}, 'no "verdict" column'),
+        ("premise,hypothesis\na,b", {"gold": "x"}, 'unknown name "gold"'),
+        ("premise,hypothesis,label,Label\na,b,e,n", None, "two columns have the name of the label"),
+    ],
+)
+def test_a_missing_or_doubled_column_is_named(write, text, columns, message):
+    with pytest.raises(KerasplausError, match=message):
+        read_pairs(write(text), columns=columns)

@@ -1,0 +1,142 @@
+"""The page as a reader meets it, in headless Chromium."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from kerasplaus.data.examples import label_numbers
+from kerasplaus.maps.heuristic import cosine_matrix
+from kerasplaus.report.page.packing import pack_pairs
+from kerasplaus.report.page.rendering import render_page
+from kerasplaus.report.verdict import verdict
+from kerasplaus.report.words import printable
+
+playwright = pytest.importorskip("playwright.sync_api", reason="the browser tests need the playwright package")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"]))
+    executable = next(found, None)
+    if executable is None:
+        pytest.skip("needs Chromium or Chrome on the PATH")
+    with playwright.sync_playwright() as driver:
+        arguments = ["--disable-background-networking", "--disable-component-update"]
+        browser = driver.chromium.launch(executable_path=executable, args=arguments)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a report. The test fails if the page logs an error, opens a dialog or asks for anything outside itself."""
+    context, faults = browser.new_context(offline=True), []
+
+    def open_page(path, width=1200):
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 800})
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda sent: sent.url.startswith((path.as_uri(), "data:")) or faults.append(sent.url))
+        page.goto(path.as_uri())
+        page.wait_for_selector("article")
+        return page
+
+    yield open_page
+    context.close()
+    assert not faults
+
+
+def count(page):
+    return int(page.inner_text("#count").split()[0])
+
+
+def open_first_pair(page):
+    page.locator("article summary").first.click()
+    page.wait_for_selector("article details .row")
+
+
+def test_the_page_opens_with_the_verdict_and_its_figures_load(visit, full_study, full_report):
+    page = visit(full_report)
+    assert page.inner_text("h1") == verdict(full_study.scores).headline
+    widths = page.evaluate("[...document.images].map((image) => image.naturalWidth)")
+    assert len(widths) >= 9 and min(widths) > 0
+
+
+def test_search_filters_and_more(visit, full_study, full_report):
+    page, gold = visit(full_report), label_numbers(full_study.pairs)
+    assert count(page) == len(gold)
+    page.click("#more")
+    assert page.locator("article").count() == 40
+    page.select_option("#label", "neutral")
+    assert count(page) == (gold == 1).sum()
+    page.select_option("#outcome", "wrong")
+    assert count(page) == ((gold == 1) & (full_study.predicted != 1)).sum()
+    page.select_option("#label", "")
+    page.select_option("#outcome", "")
+    page.fill("#search", "SOCCER park")
+    texts = [f"{pair.premise} {pair.hypothesis}".lower() for pair in full_study.pairs]
+    assert count(page) == sum("soccer" in text and "park" in text for text in texts) > 0
+    page.fill("#search", "(no such [words")
+    assert count(page) == 0 and page.is_hidden("#more")
+
+
+@pytest.mark.parametrize(("order", "sign"), [("worst", 1), ("best", -1)])
+def test_pairs_sort_by_agreement(visit, full_study, full_report, order, sign):
+    page = visit(full_report)
+    page.select_option("#order", label=f"{order} first")
+    shown = [float(text.split()[-1]) for text in page.locator(".agreement").all_inner_texts()]
+    np.testing.assert_allclose(shown, sign * np.sort(sign * full_study.agreement)[:20], atol=0.006)
+
+
+def test_a_pair_shows_the_studys_own_maps_and_matrix(visit, full_study, full_report):
+    page, last = visit(full_report), np.flatnonzero(full_study.scored)[-1:]
+    page.fill("#search", full_study.pairs[last[0]].id)
+    open_first_pair(page)
+    one = full_study.tokens.take(last)
+    maps = np.stack([full_study.truth, *full_study.maps.values()])[:, full_study.tokens.tokens_of(last)]
+    expected = np.concatenate([side.ravel() for side in np.split(maps, one.sentences.starts[1:], axis=1)])
+    np.testing.assert_allclose(np.float64(page.locator(".word small").all_inner_texts()), expected, atol=0.0051)
+    matrix = cosine_matrix(*one.sentences.split(one.codes), full_study.unit_vectors)
+    np.testing.assert_allclose(np.float64(page.locator(".matrix td").all_inner_texts()), matrix.T.ravel(), atol=0.0051)
+
+
+def test_an_unscored_pair_shows_the_maps_that_it_has(visit, full_report):
+    page = visit(full_report)
+    page.select_option("#label", "contradiction")
+    open_first_pair(page)
+    names = set(page.locator("article details .name").all_inner_texts())
+    assert {"highlights", "heuristic"} <= names and "erasure" not in names
+    page.select_option("#scope", "scored")
+    assert count(page) == 0
+
+
+def test_markup_stays_text(visit, awkward_report, awkward_name):
+    page = visit(awkward_report)
+    open_first_pair(page)
+    assert page.locator("article .id").first.inner_text() == printable(awkward_name)
+    assert printable(awkward_name) in page.inner_text("#table-plausibility")
+    assert "</script><img src=x" in page.inner_text(".notes")
+    assert page.locator("img:not(figure img), table b, header b").count() == 0
+
+
+def test_nothing_runs_off_the_side_of_a_phone(visit, full_report, awkward_report):
+    for report in (full_report, awkward_report):
+        page = visit(report, width=360)
+        open_first_pair(page)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_long_pair_is_shown_whole_and_omissions_are_stated(visit, study_of, tmp_path, monkeypatch):
+    study = study_of([("dog runs the park " * 512, "an animal is here " * 2), ("A dog runs.", "It moves.")])
+    budget = len(pack_pairs(study)[0]) - 1
+    monkeypatch.setattr("kerasplaus.report.page.rendering.pack_pairs", lambda study: pack_pairs(study, budget=budget))
+    (tmp_path / "report.html").write_text(render_page(study, {}, {}), encoding="utf-8")
+    page = visit(tmp_path / "report.html")
+    assert "holds 1 of the 2 pairs" in page.inner_text("#pairs > p")
+    assert page.locator(".word").count() == 2048 + 8
+    assert page.is_disabled("#label") and page.is_disabled("#outcome")
+    open_first_pair(page)
+    assert "too long" in page.inner_text("article details > p")

@@ -1,0 +1,43 @@
+import csv
+import io
+
+import pytest
+
+from kerasplaus.report.tables.table import FIGURE, P_VALUE, WIDTH, Column, Reported, Table
+
+
+def one_row(name, cell, spec=FIGURE):
+    return Table("t", "Title", "Caption", [Column("map"), Column("value", spec)], [[name, cell]])
+
+
+def fields(table):
+    return list(csv.reader(io.StringIO(table.as_csv())))[1]
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@SUM(A1)", " =1"])
+def test_csv_disarms_a_formula_but_not_a_negative_number(name):
+    assert fields(one_row(name, -0.123456)) == ["'" + name, "-0.123456"]
+
+
+def test_an_undefined_figure_is_never_shown_as_a_number():
+    table = one_row("a", Reported(None))
+    assert not table.has_figures()
+    assert fields(table) == ["a", ""]
+    assert "–" in table.as_text() and "<td>–</td>" in table.as_html() and r"a & -- \\" in table.as_latex()
+
+
+def test_latex_keeps_its_special_characters_as_text():
+    latex = one_row("[\\input{x}$^_%&\n", 0.5).as_latex()
+    assert r"{[}\textbackslash{}input\{x\}\$\textasciicircum{}\_\%\&\textbackslash{}n & 0.500 \\" in latex
+
+
+def test_a_p_value_that_underflowed_is_not_called_zero():
+    assert "<1e-300" in one_row("a", 0.0, P_VALUE).as_text()
+
+
+def test_a_wide_table_folds_and_loses_no_figure():
+    columns = [Column("map"), *(Column(f"figure {n}", FIGURE) for n in range(9))]
+    row = ["中" * 200, *(Reported(n / 10, [-1, 1]) for n in range(9))]
+    text = Table("t", "Title", "", columns, [row]).as_text()
+    assert max(len(line) + line.count("中") for line in text.splitlines()) <= WIDTH
+    assert all(f"0.{n}00 [-1.000, 1.000]" in text for n in range(9))
