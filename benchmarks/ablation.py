@@ -18,9 +18,10 @@ from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 import kerasplaus
 from kerasplaus import Pair, Settings
 from kerasplaus.arrays import Array
-from kerasplaus.data.examples import label_numbers
-from kerasplaus.data.texts import Highlights, TokenizedPairs
-from kerasplaus.maps.heuristic import heuristic_map
+from kerasplaus.data.task import NLI
+from kerasplaus.data.texts import Highlights, Texts
+from kerasplaus.maps.heuristic import Similarity
+from kerasplaus.maps.probe import Probe
 from kerasplaus.metrics import pooled
 from kerasplaus.metrics.scaling import min_max
 from kerasplaus.serving.predictor import Predictor
@@ -47,8 +48,8 @@ class Split:
 
     def __init__(self, pairs: list[Pair]) -> None:
         self.pairs = pairs
-        scored = [pair for pair in pairs if pair.label != "neutral" and pair.premise_highlights]
-        self.tokens = TokenizedPairs.of(scored)
+        scored = [pair for pair in pairs if pair.label in NLI.explained_labels and pair.premise_highlights]
+        self.tokens = Texts.of(scored)
         self.marks = Highlights.of(scored, self.tokens).marks
 
     def best_threshold(self, weights: Array) -> float:
@@ -62,18 +63,18 @@ class Split:
 
 
 def measure(model: Predictor, dev: Split, test: Split) -> list[float]:
-    probabilities, attention = model.run(test.tokens)
+    probabilities, attention = model.classifier.attention(test.tokens)
     rescaled = min_max(attention, test.tokens.sentences)
-    effects = deletion_effects(model.runner.probabilities, test.tokens, probabilities, rescaled, seed=0)
-    accuracy = (model.predict(test.pairs).argmax(axis=1) == label_numbers(test.pairs)).mean()
-    threshold = dev.best_threshold(model.run(dev.tokens)[1])
+    effects = deletion_effects(Probe(model.classifier, test.tokens, probabilities), {"": rescaled}, seed=0)[""]
+    accuracy = (model.predict(test.pairs).argmax(axis=1) == NLI.numbers(pair.label for pair in test.pairs)).mean()
+    threshold = dev.best_threshold(model.classifier.attention(dev.tokens)[1])
     return [accuracy, *test.plausibility(attention, threshold), effects["comprehensiveness"].mean()]
 
 
 def references(dev: Split, test: Split) -> dict[str, list[float]]:
     vectors = kerasplaus.load_vectors()
-    threshold = dev.best_threshold(heuristic_map(dev.tokens, vectors))
-    found = {"The heuristic itself": test.plausibility(heuristic_map(test.tokens, vectors), threshold)}
+    threshold = dev.best_threshold(Similarity.of(dev.tokens, vectors).heuristic)
+    found = {"The heuristic itself": test.plausibility(Similarity.of(test.tokens, vectors).heuristic, threshold)}
     if len(test.marks) >= 3:
         found["Annotator 2"] = test.plausibility(test.marks[1], 0)
         found["Annotators 2 and 3, summed"] = test.plausibility(test.marks[1:3].sum(axis=0), 0)

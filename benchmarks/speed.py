@@ -30,12 +30,12 @@ from tqdm import trange
 from kerasplaus.arrays import Array
 from kerasplaus.cli.threads import available_cores, threads_per_operation
 from kerasplaus.data.examples import Pair
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.texts import Texts
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.errors import KerasplausError
 from kerasplaus.models.batching import plan_batches
 from kerasplaus.models.inference import Runner
-from kerasplaus.models.nli import build_nli_model
+from kerasplaus.models.network import build_network
 from kerasplaus.reading.corpus import read_pairs
 from kerasplaus.settings import Settings
 from kerasplaus.training.examples import Batch, Examples
@@ -60,7 +60,7 @@ class Row:
 
 
 def keras_passes(settings: Settings, shape: Shape, batches: list[Batch], *, packed: bool) -> Passes:
-    model = build_nli_model(settings, *shape, packed=packed)
+    model = build_network(settings, *shape, packed=packed)
     optimizer = LazyAdam(settings.learning_rate)
     optimizer.build(model.trainable_weights)
     step = build_train_step(model, optimizer, settings, tf.distribute.get_strategy())
@@ -79,7 +79,7 @@ def keras_passes(settings: Settings, shape: Shape, batches: list[Batch], *, pack
 
 def plan_rows(pairs: Sequence[Pair], count: int, settings: Settings) -> tuple[list[Row], Shape, str]:
     """The rows of the table, the shape of their embedding, and a note on what they run."""
-    whole = TokenizedPairs.of(pairs)
+    whole = Texts.of(pairs)
     vocabulary, size = Vocabulary(whole.words), settings.batch_size
     rng, wanted = np.random.default_rng(settings.seed), -(-count // size)
     shared, apart = Examples.of(pairs, whole, vocabulary), one_pair_a_premise(whole, rng)
@@ -88,12 +88,12 @@ def plan_rows(pairs: Sequence[Pair], count: int, settings: Settings) -> tuple[li
     batches, lengths = [], []
     for examples, plan in (
         (shared, plan_batches(whole, size, rng)),
-        (unshared, plan_batches(unshared.tokens, size, rng)),
+        (unshared, plan_batches(unshared.texts, size, rng)),
         (shared, length_sorted_batches(whole, size)),
     ):
-        sample = sample_batches(examples.tokens, plan, wanted)
+        sample = sample_batches(examples.texts, plan, wanted)
         batches.append([examples.batch(batch) for batch in sample])
-        lengths.append(tokens_a_pair(examples.tokens, sample))
+        lengths.append(tokens_a_pair(examples.texts, sample))
     by_premise, by_unshared_premise, by_length = batches
 
     cores, half = available_cores(), threads_per_operation()
@@ -114,7 +114,7 @@ def plan_rows(pairs: Sequence[Pair], count: int, settings: Settings) -> tuple[li
 
     note = (
         f"{len(sample)} batches of {size} from {len(whole):,} pairs. "
-        f"Tokens a pair: {2 * whole.sentences.lengths.mean():.1f} in the file, {lengths[0]:.1f} in our batches, "
+        f"Tokens a pair: {whole.examples.lengths.mean():.1f} in the file, {lengths[0]:.1f} in our batches, "
         f"{lengths[1]:.1f} with no shared premise, and {lengths[2]:.1f} in the peers', which are "
         f"{padding_share(whole, sample):.0%} padding. {settings.units} units, {len(vocabulary):,} words, "
         f"{cores} cores. {', '.join(f'{name} {version(name)}' for name in libraries)}."

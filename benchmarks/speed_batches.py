@@ -3,15 +3,15 @@
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.texts import Texts
 
 
-def one_pair_a_premise(tokens: TokenizedPairs, rng: np.random.Generator) -> Array:
+def one_pair_a_premise(tokens: Texts, rng: np.random.Generator) -> Array:
     order = rng.permutation(len(tokens))
-    return order[np.unique(tokens.premise_groups[order], return_index=True)[1]]
+    return order[np.unique(tokens.groups[order], return_index=True)[1]]
 
 
-def sample_batches(tokens: TokenizedPairs, batches: list[Array], count: int) -> list[Array]:
+def sample_batches(tokens: Texts, batches: list[Array], count: int) -> list[Array]:
     """`count` batches spread evenly from the shortest to the longest, as near as can be to the mean size of all.
 
     Sampling pairs and batching them afterwards would be unfair: fewer pairs sort less well, and padding doubles.
@@ -25,9 +25,9 @@ def sample_batches(tokens: TokenizedPairs, batches: list[Array], count: int) -> 
     return min(samples, key=lambda sample: abs(_cells_a_pair(tokens, sample) - mean))
 
 
-def length_sorted_batches(tokens: TokenizedPairs, batch_size: int) -> list[Array]:
+def length_sorted_batches(tokens: Texts, batch_size: int) -> list[Array]:
     """Bands of similar premise length, each sorted by hypothesis length, at the band width that pads least."""
-    premise_lengths, hypothesis_lengths = tokens.sentences.lengths.reshape(-1, 2).T
+    premise_lengths, hypothesis_lengths = tokens.lengths.T
     rank = np.argsort(np.argsort(premise_lengths, kind="stable"))
 
     def plan(band: int, descending: bool) -> list[Array]:
@@ -39,15 +39,15 @@ def length_sorted_batches(tokens: TokenizedPairs, batch_size: int) -> list[Array
     return min(plans, key=lambda batches: padding_share(tokens, batches))
 
 
-def padding_share(tokens: TokenizedPairs, batches: list[Array]) -> float:
+def padding_share(tokens: Texts, batches: list[Array]) -> float:
     """The share of the batches' cells that hold no token."""
     return 1 - tokens_a_pair(tokens, batches) / _cells_a_pair(tokens, batches)
 
 
-def tokens_a_pair(tokens: TokenizedPairs, batches: list[Array]) -> float:
-    return float(2 * tokens.sentences.lengths.reshape(-1, 2)[np.concatenate(batches)].mean())
+def tokens_a_pair(tokens: Texts, batches: list[Array]) -> float:
+    return float(tokens.examples.lengths[np.concatenate(batches)].mean())
 
 
-def _cells_a_pair(tokens: TokenizedPairs, batches: list[Array]) -> float:
-    lengths = tokens.sentences.lengths.reshape(-1, 2)
+def _cells_a_pair(tokens: Texts, batches: list[Array]) -> float:
+    lengths = tokens.lengths
     return float(sum(len(batch) * lengths[batch].max(axis=0).sum() for batch in batches) / sum(map(len, batches)))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from kerasplaus.data.examples import LABELS
+from kerasplaus.data.task import LABELS
 from kerasplaus.settings import Settings
 from kerasplaus.training.examples import Batch
 

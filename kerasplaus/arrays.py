@@ -19,3 +19,8 @@ def divide(above: Array, below: Array, *, undefined: float = np.nan) -> Array:
 def figure(value: SupportsFloat) -> float | None:
     """A number as JSON can hold it: NaN becomes None."""
     return float(value) if math.isfinite(value) else None
+
+
+def mean_where_defined(values: Array, axis: int | None = None) -> Array:
+    """The mean of the values that are not NaN. NaN, with no warning, if there are none."""
+    return divide(np.nansum(values, axis), np.isfinite(values).sum(axis))

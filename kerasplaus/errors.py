@@ -1,7 +1,13 @@
-"""The one exception that the package raises for a fault that its user can mend, and its wording."""
+"""The one exception that the package raises for a fault that its user can mend, and how
+messages show a user's text.
+"""
 
 import json
+import unicodedata
 from collections.abc import Sequence
+
+_HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+_JOINERS = "\u200c\u200d"  # invisible too, but Persian, Indic scripts and emoji are spelt with them
 
 
 class KerasplausError(Exception):
@@ -27,3 +33,22 @@ def quoted(value: object, *, width: int = 40) -> str:
 def listed(values: Sequence[object], *, most: int = 8) -> str:
     """The first few values, quoted."""
     return ", ".join(map(quoted, values[:most])) + (", …" if len(values) > most else "")
+
+
+def choices(names: Sequence[str]) -> str:
+    """As in "first, majority or union"."""
+    return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def printable(text: str) -> str:
+    r"""Text that cannot steer a terminal or reorder a line: control and direction characters are spelt out.
+
+    >>> print(printable("\x1b[2Jcafé\u202e\n"))
+    \x1b[2Jcafé\u202e\n
+    """
+    if text.isprintable():
+        return text
+    return "".join(
+        ascii(letter)[1:-1] if unicodedata.category(letter) in _HIDDEN_CATEGORIES and letter not in _JOINERS else letter
+        for letter in text
+    )

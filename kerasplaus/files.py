@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import filelock
+
 from kerasplaus.errors import KerasplausError
 
 _READY = ".ready"
@@ -21,6 +23,23 @@ def require_writable(folder: Path) -> None:
     except OSError as error:
         cause = "it is a file" if folder.is_file() else error.strerror
         raise KerasplausError(f"{folder}: cannot write in this folder ({cause}). Choose another place.") from error
+
+
+@contextmanager
+def writing_in(folder: Path) -> Iterator[None]:
+    """Be the one run that writes in `folder`. The system frees the lock of a run that is killed."""
+    require_writable(folder)
+    lock = filelock.FileLock(folder / ".lock", blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise KerasplausError(f"{folder}: another run is writing here. Wait for it, or choose another --out.") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows cannot remove an open file, and filelock does it there
+            (folder / ".lock").unlink()
+        lock.release()
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from kerasplaus.cli import main
+from kerasplaus.study.result import Scores
 
 ROOT = Path(__file__).parents[1]
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -55,3 +56,8 @@ def test_commands_that_cannot_run_here_at_least_parse(page):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_manual_names_every_key_of_the_scores():
+    manual = (ROOT / "docs/metrics.md").read_text(encoding="utf-8")
+    assert [key for key in Scores.__annotations__ if f"`{key.removesuffix('_interval')}" not in manual] == []

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from kerasplaus import KerasplausError
-from kerasplaus.files import finish_publishing, publishing, replacing, require_writable
+from kerasplaus.files import finish_publishing, publishing, replacing, require_writable, writing_in
 
 
 def contents(folder):
@@ -55,3 +55,11 @@ def test_a_file_is_no_place_for_a_folder(tmp_path):
     (tmp_path / "a").touch()
     with pytest.raises(KerasplausError, match="it is a file"):
         require_writable(tmp_path / "a")
+
+
+def test_a_second_run_in_a_folder_is_refused_and_the_first_leaves_no_lock(tmp_path):
+    with writing_in(tmp_path):
+        for _ in range(2):
+            with pytest.raises(KerasplausError, match="another run is writing here"), writing_in(tmp_path):
+                pass
+    assert contents(tmp_path) == {}

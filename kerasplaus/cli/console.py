@@ -5,14 +5,14 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from kerasplaus.cli.threads import share_cores
-from kerasplaus.errors import KerasplausError
+from kerasplaus.errors import KerasplausError, printable
 
 
 class Command(click.Command):
@@ -37,27 +37,21 @@ class Command(click.Command):
         except (KerasplausError, OSError, MemoryError) as error:
             if verbose:
                 raise
-            raise click.ClickException(_printable(str(error) or "Out of memory.")) from error
+            raise click.ClickException(printable(str(error) or "Out of memory.")) from error
 
 
-def print_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=2, allow_nan=False))
+def show(value: Any, as_text: Callable[[Any], str], *, as_json: bool) -> None:
+    click.echo(json.dumps(value, indent=2, allow_nan=False) if as_json else as_text(value))
 
 
 def wants_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def _printable(text: str) -> str:
-    from kerasplaus.report.words import printable
-
-    return printable(text)
-
-
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        click.echo(prefix + _printable(record.getMessage()), err=True)
+        click.echo(prefix + printable(record.getMessage()), err=True)
 
 
 @contextmanager

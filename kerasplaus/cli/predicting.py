@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from kerasplaus.cli import options
-from kerasplaus.cli.console import Command, print_json, wants_colour
+from kerasplaus.cli.console import Command, show, wants_colour
 from kerasplaus.errors import KerasplausError
 from kerasplaus.files import replacing, require_writable
 
@@ -22,8 +22,7 @@ from kerasplaus.files import replacing, require_writable
 @options.as_json
 def explain(premise: str, hypothesis: str, model: str, plot: Path | None, as_json: bool) -> None:
     """Predict one pair and show its attention."""
-    from kerasplaus.report.words import ansi_words
-    from kerasplaus.serving.predictor import load
+    from kerasplaus.workflows.load import load
 
     # Bytes that are not UTF-8 are replaced, as the SavedModel replaces them.
     [found] = load(model).explain([(click.format_filename(premise), click.format_filename(hypothesis))])
@@ -32,13 +31,7 @@ def explain(premise: str, hypothesis: str, model: str, plot: Path | None, as_jso
 
         require_writable(plot.parent)
         save_figure(found.draw(), plot)
-    if as_json:
-        print_json(found.to_dict())
-        return
-    colour = wants_colour()
-    click.echo(found.verdict)
-    click.echo(f"premise     {ansi_words(found.premise_tokens, found.premise_weights, colour=colour)}")
-    click.echo(f"hypothesis  {ansi_words(found.hypothesis_tokens, found.hypothesis_weights, colour=colour)}")
+    show(found.to_dict(), lambda _: found.as_text(colour=wants_colour()), as_json=as_json)
 
 
 @click.command(cls=Command)

@@ -6,13 +6,13 @@ from typing import Any
 import click
 
 from kerasplaus.cli import options
-from kerasplaus.cli.console import Command, print_json
+from kerasplaus.cli.console import Command, show
 
 
 @click.command(cls=Command)
 @click.option("--model", default="plausible", show_default=True, help="A model folder, paper, plausible or none.")
 @options.data
-@click.option("--labels", default="entailment", show_default=True, callback=options.comma_list, help="Pairs to score.")
+@click.option("--labels", callback=options.comma_list, help="Whose examples to score. Default: entailment.")
 @options.vectors
 @click.option("--threshold", type=float, default=0.5, show_default=True, help="A token above it counts as chosen.")
 @click.option("--truth", type=click.Choice(["first", "majority", "union"]), default="first", show_default=True)
@@ -42,10 +42,7 @@ def score(as_json: bool, **given: Any) -> None:
     from kerasplaus.workflows.score import score
 
     scores = score(**given)
-    if as_json:
-        print_json(scores)
-    else:
-        click.echo(format_scores(scores | {"notes": []}))  # the notes have gone to stderr already
+    show(scores, format_scores, as_json=as_json)
     if given["out"]:
         click.echo(f"Report: {click.format_filename(Path(given['out'], 'report.html'))}", err=as_json)
 
@@ -59,11 +56,7 @@ def compare(folders: tuple[str, ...], seed: int, as_json: bool) -> None:
     from kerasplaus.report.terminal import format_comparison
     from kerasplaus.workflows.compare import compare
 
-    comparison = compare(folders, seed=seed)
-    if as_json:
-        print_json(comparison)
-    else:
-        click.echo(format_comparison(comparison | {"notes": []}))
+    show(compare(folders, seed=seed), format_comparison, as_json=as_json)
 
 
 @click.command(cls=Command)
@@ -77,8 +70,4 @@ def describe(as_json: bool, **given: Any) -> None:
     from kerasplaus.report.terminal import format_description
     from kerasplaus.workflows.describe import describe
 
-    description = describe(**given)
-    if as_json:
-        print_json(description)
-    else:
-        click.echo(format_description(description))
+    show(describe(**given), format_description, as_json=as_json)

@@ -3,13 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
-
-from kerasplaus.arrays import Array
+from kerasplaus.data.task import LABELS
 from kerasplaus.data.tokens import tokenize
-from kerasplaus.errors import KerasplausError
-
-LABELS = ("entailment", "neutral", "contradiction")
+from kerasplaus.errors import KerasplausError, choices
 
 Flags = tuple[bool, ...]
 
@@ -34,9 +30,17 @@ class Pair:
 
     def __post_init__(self) -> None:
         if self.label is not None and self.label not in LABELS:
-            raise KerasplausError(f"Unknown label {self.label!r}. Use entailment, neutral or contradiction.")
+            raise KerasplausError(f"Unknown label {self.label!r}. Use {choices(LABELS)}.")
         if len(self.premise_highlights) != len(self.hypothesis_highlights):
             raise KerasplausError("The premise and the hypothesis need highlights from the same annotators.")
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return self.premise, self.hypothesis
+
+    @property
+    def highlights(self) -> tuple[tuple[Flags, ...], ...]:
+        return self.premise_highlights, self.hypothesis_highlights
 
     @property
     def premise_tokens(self) -> list[str]:
@@ -61,8 +65,3 @@ def as_pairs(items: Iterable[PairLike]) -> list[Pair]:
         else:
             raise KerasplausError(f"Item {number} is not a pair. Pass a list such as [(premise, hypothesis)].")
     return pairs
-
-
-def label_numbers(pairs: Iterable[Pair]) -> Array:
-    """Each pair's place in `LABELS`, or -1 if it has no label."""
-    return np.fromiter((-1 if pair.label is None else LABELS.index(pair.label) for pair in pairs), np.int32)

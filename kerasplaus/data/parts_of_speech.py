@@ -4,12 +4,25 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from kerasplaus.data.tokens import TOKEN, normalise
+import numpy as np
+
+from kerasplaus.arrays import Array
+from kerasplaus.data.texts import Texts
+from kerasplaus.data.tokens import token_spans
 
 HOW_TO_INSTALL = (
     "Parts of speech need spaCy and its English model. In the project's folder, run: "
     'pip install ".[pos]" && python -m spacy download en_core_web_sm'
 )
+
+
+def tag_tokens(texts: Texts) -> tuple[list[str], Array] | None:
+    """The tags that occur, and each token's place among them. None without spaCy or its model."""
+    sentences = tag_sentences(texts.originals.tolist())
+    if sentences is None:
+        return None
+    names, tags = np.unique([tag for sentence in sentences for tag in sentence], return_inverse=True)
+    return names.tolist(), tags
 
 
 def tag_sentences(sentences: Sequence[str]) -> list[list[str]] | None:
@@ -20,23 +33,14 @@ def tag_sentences(sentences: Sequence[str]) -> list[list[str]] | None:
     from spacy.tokens import Doc
 
     distinct = list(dict.fromkeys(sentences))
-    documents = (Doc(tagger.vocab, words=_cased_tokens(sentence)) for sentence in distinct)
+    # Our tokens with their capitals, by which the tagger knows a name.
+    cased = ([text[start:end].replace("’", "'") for start, end in token_spans(text)] for text in distinct)
+    documents = (Doc(tagger.vocab, words=words) for words in cased)
     tags = {
         sentence: [token.pos_ or "X" for token in document]
         for sentence, document in zip(distinct, tagger.pipe(documents, batch_size=64), strict=True)
     }
     return [list(tags[sentence]) for sentence in sentences]
-
-
-def _cased_tokens(sentence: str) -> list[str]:
-    """Our tokens with their capitals, by which the tagger knows a name.
-
-    >>> _cased_tokens("Ann isn’t here.")
-    ['Ann', 'is', "n't", 'here', '.']
-    """
-    lowered = normalise(sentence)
-    cased = sentence.replace("’", "'") if len(lowered) == len(sentence) else lowered
-    return [cased[match.start() : match.end()] for match in TOKEN.finditer(lowered)]
 
 
 @cache

@@ -1,48 +1,94 @@
-"""A list of pairs as flat arrays, so that no later step needs a Python loop over tokens."""
+"""Examples as flat arrays, so that no later step needs a Python loop over tokens."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, count
+from typing import Any, TypeVar
 
 import numpy as np
 
 from kerasplaus.arrays import Array
 from kerasplaus.data.examples import Pair
 from kerasplaus.data.segments import Segments
+from kerasplaus.data.task import PAIR
 from kerasplaus.data.tokens import MAX_TOKENS, is_content_word, tokenize
 from kerasplaus.errors import KerasplausError
 
-SIDES = ("premise", "hypothesis")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class TokenizedPairs:
-    """Sentence 2i is the premise of pair i and sentence 2i + 1 its hypothesis. A map is a flat array like `codes`."""
+class Texts:
+    """An example has one sentence for each field, and all lie end to end. A map is a flat array like `codes`.
 
+    Only this class knows which example and field a token belongs to.
+
+    >>> texts = Texts.of([Pair("A dog runs.", "It moves")])
+    >>> texts.token_lists(), texts.field
+    ([(['a', 'dog', 'runs', '.'], ['it', 'moves'])], array([0, 0, 0, 0, 1, 1]))
+    """
+
+    fields: tuple[str, ...]
     words: list[str]  # each distinct token once
     codes: Array  # each token's place in `words`
     sentences: Segments
+    originals: Array  # each sentence's string, as it was given
+    places: Array  # each token's number among the tokens of that string, which tells after `keep`
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair]) -> "TokenizedPairs":
-        texts: dict[str, int] = defaultdict(count().__next__)
-        text_of_sentence = np.fromiter((texts[text] for pair in pairs for text in (pair.premise, pair.hypothesis)), int)
-        words: dict[str, int] = defaultdict(count().__next__)
-        coded = [tuple(map(words.__getitem__, tokenize(text))) for text in texts]
+    def of(cls, examples: Sequence[Pair], fields: tuple[str, ...] = PAIR) -> "Texts":
+        return cls.from_strings([text for example in examples for text in example.texts], fields)
 
-        lengths = np.fromiter(map(len, coded), int)[text_of_sentence]
+    @classmethod
+    def from_strings(
+        cls, strings: Sequence[str], fields: tuple[str, ...], split: Callable[[str], list[str]] = tokenize
+    ) -> "Texts":
+        """`strings` has each example's fields in turn."""
+        distinct: dict[str, int] = defaultdict(count().__next__)
+        string_of_sentence = np.fromiter(map(distinct.__getitem__, strings), int)
+        words: dict[str, int] = defaultdict(count().__next__)
+        coded = [tuple(map(words.__getitem__, split(string))) for string in distinct]
+
+        lengths = np.fromiter(map(len, coded), int)[string_of_sentence]
         for sentence in np.flatnonzero((lengths == 0) | (lengths > MAX_TOKENS))[:1]:
+            example, field = divmod(sentence, len(fields))
             raise KerasplausError(
-                f"Pair {sentence // 2 + 1}: the {SIDES[sentence % 2]} has {lengths[sentence]:,} tokens. "
+                f"Pair {example + 1}: the {fields[field]} has {lengths[sentence]:,} tokens. "
                 f"A sentence needs from 1 to {MAX_TOKENS:,}."
             )
-        codes = np.fromiter(chain.from_iterable(map(coded.__getitem__, text_of_sentence)), np.int32)
-        return cls(list(words), codes, Segments(lengths))
+        codes = np.fromiter(chain.from_iterable(map(coded.__getitem__, string_of_sentence)), np.int32)
+        sentences = Segments(lengths)
+        return cls(
+            fields, list(words), codes, sentences, np.array(strings, object), sentences.position.astype(np.int16)
+        )
 
     def __len__(self) -> int:
-        return len(self.sentences) // 2
+        return len(self.sentences) // len(self.fields)
+
+    def by_example(self, per_sentence: Array) -> Array:
+        """(examples, fields)."""
+        return per_sentence.reshape(len(self), len(self.fields))
+
+    @property
+    def lengths(self) -> Array:
+        return self.by_example(self.sentences.lengths)
+
+    @cached_property
+    def examples(self) -> Segments:
+        """Where each example lies, all its fields together."""
+        return Segments(self.lengths.sum(axis=1))
+
+    @property
+    def field(self) -> Array:
+        """Each token's place in `fields`."""
+        return self.sentences.owner % len(self.fields)
+
+    @property
+    def counterparts(self) -> Array:
+        """For each sentence, the other one of its pair."""
+        return self.by_example(np.arange(len(self.sentences)))[:, ::-1].ravel()
 
     def per_token(self, fact: Callable[[str], object], dtype: type = bool) -> Array:
         """Apply `fact` to every token, working it out once for each distinct word."""
@@ -52,55 +98,74 @@ class TokenizedPairs:
     def is_content(self) -> Array:
         return self.per_token(is_content_word)
 
-    @cached_property
-    def premise_groups(self) -> Array:
-        """For each pair, the number of its premise among the distinct premises, in order of first appearance."""
+    def hashes(self) -> Array:
+        """(examples, fields): 64 bits that are equal for sentences of equal tokens."""
         noise = np.random.default_rng(0).integers(2**64, size=MAX_TOKENS + len(self.words), dtype=np.uint64)
-        hashes = np.add.reduceat(noise[self.sentences.position] * noise[MAX_TOKENS + self.codes], self.sentences.starts)
-        _, first, group = np.unique(hashes[::2], return_index=True, return_inverse=True)
+        terms = noise[self.sentences.position] * noise[MAX_TOKENS + self.codes]
+        return self.by_example(np.add.reduceat(terms, self.sentences.starts))
+
+    @cached_property
+    def groups(self) -> Array:
+        """Examples that share their first field, such as a premise, share a number. They count from 0 as they come."""
+        _, first, group = np.unique(self.hashes()[:, 0], return_index=True, return_inverse=True)
         return np.argsort(np.argsort(first))[group]
 
-    def tokens_of(self, pairs: Array) -> Array:
-        """The flat positions of these pairs' tokens: `map[tokens.tokens_of(pairs)]` fits `tokens.take(pairs)`."""
-        return self.sentences.tokens_of(sentences_of(pairs))
+    def take(self, examples: Array) -> "Texts":
+        """These examples. `map[texts.examples.tokens_of(examples)]` fits the result."""
+        chosen, tokens = self._sentences_of(examples).ravel(), self.examples.tokens_of(examples)
+        sentences = Segments(self.sentences.lengths[chosen])
+        return Texts(
+            self.fields, self.words, self.codes[tokens], sentences, self.originals[chosen], self.places[tokens]
+        )
 
-    def take(self, pairs: Array) -> "TokenizedPairs":
-        lengths = self.sentences.lengths[sentences_of(pairs)]
-        return TokenizedPairs(self.words, self.codes[self.tokens_of(pairs)], Segments(lengths))
+    def keep(self, kept: Array) -> "Texts":
+        """The same examples with only the tokens where `kept` is true."""
+        sentences = Segments(self.sentences.sum(kept))
+        return replace(self, codes=self.codes[kept], sentences=sentences, places=self.places[kept])
 
-    def keep(self, kept: Array) -> "TokenizedPairs":
-        """The same pairs with only the tokens where `kept` is true."""
-        return TokenizedPairs(self.words, self.codes[kept], Segments(self.sentences.sum(kept)))
+    def split(self, values: Array) -> list[tuple[Array, ...]]:
+        """Flat values → [example][field]."""
+        return self._nest(self.sentences.split(values))
 
-    def token_lists(self) -> list[list[str]]:
-        return [tokens.tolist() for tokens in self.sentences.split(np.array(self.words, dtype=object)[self.codes])]
+    def token_lists(self) -> list[tuple[list[str], ...]]:
+        return self._nest(tokens.tolist() for tokens in self.sentences.split(np.array(self.words, object)[self.codes]))
 
+    def pad(self, values: Array, batch: Array) -> list[Array]:
+        """Flat values → for each field, (batch, time)."""
+        return [self.sentences.pad(values, sentences) for sentences in self._sentences_of(batch).T]
 
-def sentences_of(pairs: Array) -> Array:
-    return (2 * pairs[:, None] + np.arange(2)).ravel()
+    def unpad(self, padded: Sequence[Any], batch: Array, *, out: Array) -> None:
+        """Undo `pad`, into the flat array `out`."""
+        for values, sentences in zip(padded, self._sentences_of(batch).T, strict=True):
+            self.sentences.unpad(np.asarray(values), sentences, out=out)
+
+    def _sentences_of(self, examples: Array) -> Array:
+        return len(self.fields) * examples[:, None] + np.arange(len(self.fields))
+
+    def _nest(self, per_sentence: Iterable[T]) -> list[tuple[T, ...]]:
+        return list(zip(*[iter(per_sentence)] * len(self.fields), strict=True))
 
 
 @dataclass(frozen=True)
 class Highlights:
     """What the annotators marked, as flat arrays."""
 
-    marks: Array  # (annotators, tokens); false where that annotator did not see the pair
-    annotators: Array  # how many saw each pair
+    marks: Array  # (annotators, tokens); false where that annotator did not see the example
+    annotators: Array  # how many saw each example
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair], tokens: TokenizedPairs) -> "Highlights":
-        annotators = np.fromiter((len(pair.premise_highlights) for pair in pairs), int)
-        marks = np.zeros((max(annotators.max(initial=0), 1), tokens.sentences.size), bool)
+    def of(cls, examples: Sequence[Pair], texts: Texts) -> "Highlights":
+        annotators = np.fromiter((len(example.highlights[0]) for example in examples), int)
+        marks = np.zeros((max(annotators.max(initial=0), 1), texts.sentences.size), bool)
         for k in range(int(annotators.max(initial=0))):
             seen = np.flatnonzero(annotators > k)
-            chosen = [pairs[i] for i in seen.tolist()]
-            flags = [side[k] for pair in chosen for side in (pair.premise_highlights, pair.hypothesis_highlights)]
-            misfits = np.fromiter(map(len, flags), int) != tokens.sentences.lengths[sentences_of(seen)]
+            flags = [field[k] for i in seen.tolist() for field in examples[i].highlights]
+            misfits = (np.fromiter(map(len, flags), int).reshape(len(seen), -1) != texts.lengths[seen]).any(axis=1)
             if misfits.any():
-                raise KerasplausError(f"Pair {seen[misfits.argmax() // 2] + 1}: highlights need one flag a token.")
-            marks[k, tokens.tokens_of(seen)] = np.fromiter(chain.from_iterable(flags), bool)
+                raise KerasplausError(f"Pair {seen[misfits.argmax()] + 1}: highlights need one flag a token.")
+            marks[k, texts.examples.tokens_of(seen)] = np.fromiter(chain.from_iterable(flags), bool)
         return cls(marks, annotators)
 
-    def share(self, tokens: TokenizedPairs) -> Array:
-        """The share of its pair's annotators that marked each token."""
-        return self.marks.sum(axis=0) / tokens.sentences.spread(np.repeat(np.maximum(self.annotators, 1), 2))
+    def share(self, texts: Texts) -> Array:
+        """The share of its example's annotators that marked each token."""
+        return self.marks.sum(axis=0) / texts.examples.spread(np.maximum(self.annotators, 1))

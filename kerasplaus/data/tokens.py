@@ -23,6 +23,20 @@ def tokenize(text: str) -> list[str]:
     return TOKEN.findall(normalise(text))
 
 
+def token_spans(text: str) -> list[tuple[int, int]]:
+    """Where each token starts and ends in `text` itself.
+
+    >>> token_spans("İt isn’t")
+    [(0, 1), (0, 1), (1, 2), (3, 5), (5, 8)]
+    """
+    lowered = normalise(text)
+    spans = [match.span() for match in TOKEN.finditer(lowered)]
+    if len(lowered) == len(text):
+        return spans
+    origin = [place for place, character in enumerate(text) for _ in character.lower()]
+    return [(origin[start], origin[end - 1] + 1) for start, end in spans]
+
+
 def is_punctuation(token: str) -> bool:
     """A token with no letter, digit or underscore in it."""
     return _WORD_CHARACTER.search(token) is None

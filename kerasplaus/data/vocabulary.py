@@ -6,7 +6,7 @@ from itertools import repeat
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.texts import Texts
 
 PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
 
@@ -31,6 +31,6 @@ class Vocabulary:
     def ids_of(self, words: Sequence[str]) -> Array:
         return np.fromiter(map(self._ids.get, words, repeat(UNKNOWN)), np.int32, len(words))
 
-    def encode(self, tokens: TokenizedPairs) -> Array:
+    def encode(self, texts: Texts) -> Array:
         """The flat ids of all the tokens."""
-        return self.ids_of(tokens.words)[tokens.codes]
+        return self.ids_of(texts.words)[texts.codes]

@@ -45,7 +45,6 @@ def align_weights(sentence: str, pieces: Sequence[str], weights: Sequence[float]
     >>> align_weights("Dogs swim.", ["[CLS]", "dog", "##s", "swim", ".", "[SEP]"], [9, 1, 2, 4, 0, 9], merge="sum")
     array([3., 4., 0.])
     """
-    check_merge(merge)
     if len(pieces) != len(weights):
         raise KerasplausError(
             f"there are {len(pieces):,} tokens and {len(weights):,} weights. Give one weight a token."
@@ -62,11 +61,6 @@ def align_weights(sentence: str, pieces: Sequence[str], weights: Sequence[float]
             found[number].append(weight)
     combine: Callable[[list[float]], float] = max if merge == "max" else sum
     return np.array([combine(each) if each else 0.0 for each in found], np.float64)
-
-
-def check_merge(merge: str) -> None:
-    if merge not in MERGES:
-        raise KerasplausError(f"Unknown merge {quoted(merge)}. Use {' or '.join(MERGES)}.")
 
 
 @lru_cache(maxsize=2**16)

@@ -1,18 +1,33 @@
 """The word-similarity heuristic: a map that needs no model and no highlights."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from kerasplaus.arrays import Array, divide
 from kerasplaus.data.examples import PairLike, as_pairs
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.texts import Texts
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.metrics.scaling import min_max
 from kerasplaus.reading.vectors import load_vectors
 
 _CHUNK_TOKENS = 8192
+
+
+@dataclass(frozen=True)
+class Similarity:
+    """What some word vectors make of some pairs."""
+
+    vectors: str  # their name
+    unit: Array  # a row for each of the texts' `words`
+    heuristic: Array  # flat, in [0, 1]
+
+    @classmethod
+    def of(cls, texts: Texts, vectors: WordVectors) -> "Similarity":
+        unit = unit_vectors(texts.words, vectors)
+        return cls(vectors.name, unit, heuristic_map(texts, unit))
 
 
 def unit_vectors(words: Sequence[str], vectors: WordVectors) -> Array:
@@ -21,19 +36,18 @@ def unit_vectors(words: Sequence[str], vectors: WordVectors) -> Array:
     return divide(table, np.linalg.norm(table, axis=1, keepdims=True), undefined=0.0)
 
 
-def heuristic_map(tokens: TokenizedPairs, vectors: WordVectors) -> Array:
+def heuristic_map(texts: Texts, unit: Array) -> Array:
     """A content word w scores Σ cos(w, v) over the other sentence's content words v. Then min-max, per sentence.
 
     Every other token scores 0 before the rescaling. Negative cosines count. A word without a vector has similarity 1
-    to itself and 0 to all else.
+    to itself and 0 to all else. `unit` is the `unit_vectors` of `texts.words`.
     """
-    unit = unit_vectors(tokens.words, vectors)
-    content = np.flatnonzero(tokens.is_content)
-    word, sentence = tokens.codes[content], tokens.sentences.owner[content]
-    other = sentence ^ 1
-    counts = sparse.csr_array((np.ones(len(word)), (sentence, word)), shape=(len(tokens.sentences), len(unit)))
+    content = np.flatnonzero(texts.is_content)
+    word, sentence = texts.codes[content], texts.sentences.owner[content]
+    other = texts.counterparts[sentence]
+    counts = sparse.csr_array((np.ones(len(word)), (sentence, word)), shape=(len(texts.sentences), len(unit)))
 
-    scores = np.zeros(tokens.sentences.size)
+    scores = np.zeros(texts.sentences.size)
     for start in range(0, len(content), _CHUNK_TOKENS):
         chunk = slice(start, start + _CHUNK_TOKENS)
         needed, which = np.unique(other[chunk], return_inverse=True)
@@ -43,7 +57,7 @@ def heuristic_map(tokens: TokenizedPairs, vectors: WordVectors) -> Array:
     if unknown.any():
         scores[content[unknown]] = counts[other[unknown], word[unknown]]
     # Words that tie on paper must not be ranked by rounding error.
-    return min_max(scores.round(12), tokens.sentences)
+    return min_max(scores.round(12), texts.sentences)
 
 
 def cosine_matrix(premise_codes: Array, hypothesis_codes: Array, unit: Array) -> Array:
@@ -51,13 +65,12 @@ def cosine_matrix(premise_codes: Array, hypothesis_codes: Array, unit: Array) ->
     return np.where(premise_codes[:, None] == hypothesis_codes, 1.0, unit[premise_codes] @ unit[hypothesis_codes].T)
 
 
-def heuristic(pairs: Iterable[PairLike], vectors: WordVectors | None = None) -> list[tuple[Array, Array]]:
+def heuristic(pairs: Iterable[PairLike], vectors: WordVectors | None = None) -> list[tuple[Array, ...]]:
     """For each pair, the heuristic maps of its premise and its hypothesis. The default vectors are the bundled ones.
 
     >>> [(_, hypothesis)] = heuristic([("A boy plays soccer in the park.", "A child is outside.")])
     >>> hypothesis.round(2)
     array([0.  , 1.  , 0.  , 0.86, 0.  ])
     """
-    tokens = TokenizedPairs.of(as_pairs(pairs))
-    maps = tokens.sentences.split(heuristic_map(tokens, vectors or load_vectors(words=set(tokens.words))))
-    return list(zip(maps[::2], maps[1::2], strict=True))
+    texts = Texts.of(as_pairs(pairs))
+    return texts.split(Similarity.of(texts, vectors or load_vectors(words=texts.words)).heuristic)

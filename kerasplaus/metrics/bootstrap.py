@@ -57,35 +57,35 @@ def differences(these: dict[str, Estimate], those: dict[str, Estimate]) -> Figur
 
 
 class Resampler:
-    """One fixed set of resamples of the premises. `premises` has a number for each pair's premise.
+    """One fixed set of resamples of the premises. `groups` is as in `Texts`.
 
-    Every figure here is a function of sums over pairs. So a resample needs no copy of the data, only the number of
+    Every figure here is a function of sums over examples. So a resample needs no copy of the data, only the number of
     times that it drew each premise, and all resamples together are one matrix product.
     """
 
-    def __init__(self, premises: Array, *, seed: int, resamples: int = RESAMPLES) -> None:
-        distinct, self.premise_of_pair = np.unique(premises, return_inverse=True)
+    def __init__(self, groups: Array, *, seed: int, resamples: int = RESAMPLES) -> None:
+        distinct, self.group_of_example = np.unique(groups, return_inverse=True)
         count, random = len(distinct), generator(seed, "bootstrap")
         # Row 0 is the data itself. A single premise can show no variation, so it gets no resamples.
         self.times_drawn = np.ones((1 + resamples * (count > 1), count), np.uint8)
         for row in self.times_drawn[1:]:
             row[:] = np.bincount(random.integers(count, size=count), minlength=count)
 
-    def totals(self, pair: Array, cell: Array, cells: int, values: Array | None = None) -> Array:
-        """(cells, 1 + resamples): item i, of pair `pair[i]`, adds `values[i]`, or else 1, to row `cell[i]`."""
+    def totals(self, example: Array, cell: Array, cells: int, values: Array | None = None) -> Array:
+        """(cells, 1 + resamples): item i, of `example[i]`, adds `values[i]`, or else 1, to row `cell[i]`."""
         rows, premises = self.times_drawn.shape
         values = np.ones(len(cell)) if values is None else values.astype(np.float64)
-        table = sparse.csr_array((values, (cell, self.premise_of_pair[pair])), shape=(cells, premises))
+        table = sparse.csr_array((values, (cell, self.group_of_example[example])), shape=(cells, premises))
         step = max(_CHUNK_CELLS // premises, 1)
         chunks = (self.times_drawn[start : start + step].T for start in range(0, rows, step))
         return np.hstack([table @ chunk.astype(np.float64, order="C") for chunk in chunks])
 
     def means(self, values: Array) -> Array:
-        """The mean of the values that are not NaN, for each column. There is one value a pair, or one a sentence."""
-        defined = np.flatnonzero(~np.isnan(values))
-        pair = defined // (len(values) // len(self.premise_of_pair))
-        addends = np.concatenate([values[defined], np.ones(len(defined))])
-        total, count = self.totals(np.tile(pair, 2), np.repeat([0, 1], len(defined)), 2, addends)
+        """The mean of the values that are not NaN, for each column. `values` has a row for each example."""
+        defined = ~np.isnan(values)
+        example = np.nonzero(defined)[0]
+        addends = np.concatenate([values[defined], np.ones(len(example))])
+        total, count = self.totals(np.tile(example, 2), np.repeat([0, 1], len(example)), 2, addends)
         return divide(total, count)
 
     def mean(self, values: Array) -> Estimate:

@@ -61,9 +61,3 @@ def _spans(flags: Array, sentences: Segments) -> tuple[Array, Array]:
     continues[sentences.starts] = False
     starts, ends = np.flatnonzero(flags & ~continues), np.flatnonzero(flags & ~np.roll(continues, -1))
     return starts, ends - starts + 1
-
-
-def mean_of_sides(per_sentence: Array) -> Array:
-    """For each pair, the mean over those of its two sentences where a figure is defined."""
-    sides = per_sentence.reshape(-1, 2)
-    return divide(np.nansum(sides, axis=1), np.isfinite(sides).sum(axis=1))

@@ -1,46 +1,95 @@
-"""Running the model over any number of pairs."""
+"""Our network as a classifier, over any number of examples."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
+from tqdm import tqdm
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.examples import LABELS
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.task import NLI, Task
+from kerasplaus.data.texts import Texts
 from kerasplaus.data.vocabulary import Vocabulary
+from kerasplaus.layers.attention_parts import Tensor
 from kerasplaus.layers.packed_lstm import inference_only
-from kerasplaus.models.batching import pad_pairs, plan_batches, unpad_pairs
-from kerasplaus.models.nli import named_outputs
+from kerasplaus.maps.classifier import Classifier
+from kerasplaus.models.batching import plan_batches
+from kerasplaus.models.gradients import build_slope, small_batches
+from kerasplaus.models.network import named_outputs, per_field
 
 BATCH_SIZE = 256
 
-# Open shapes, so that a function is traced once and not for every sentence length.
-IDS = [tf.TensorSpec((None, None), tf.int32)] * 2
-PER_TOKEN = [tf.TensorSpec((None, None), tf.float32)] * 2
-
 
 def with_attention(model: keras.Model) -> keras.Model:
-    """One pass → (probabilities, [premise α, hypothesis α])."""
+    """One pass → (probabilities, each field's α)."""
     return keras.Model(model.inputs, (model.outputs[0], named_outputs(model, "attention")))
 
 
-class Runner:
-    """A model with its vocabulary and one traced graph."""
+class Runner(Classifier):
+    """A network with its vocabulary. Each of its graphs is traced once, on first use."""
 
-    def __init__(self, model: keras.Model, vocabulary: Vocabulary) -> None:
-        self.model, self.vocabulary = model, vocabulary
+    offers = frozenset({"attention", "gradients", "replaced_attention"})
+
+    def __init__(self, model: keras.Model, vocabulary: Vocabulary, task: Task = NLI) -> None:
+        self.model, self.vocabulary, self.task, self.name = model, vocabulary, task, model.name
         both = with_attention(model)
-        self.step = tf.function(inference_only()(lambda ids: both(ids)), input_signature=[IDS], autograph=False)
+        self.step = _traced(lambda ids: both(ids), per_field(model))
 
-    def run(self, tokens: TokenizedPairs) -> tuple[Array, Array]:
-        """The probabilities (pairs, 3) and the flat attention map."""
-        ids = self.vocabulary.encode(tokens)
-        probabilities = np.empty((len(tokens), len(LABELS)), np.float32)
+    def probabilities(self, texts: Texts) -> Array:
+        return self.attention(texts)[0]
+
+    def attention(self, texts: Texts) -> tuple[Array, Array]:
+        ids = self.vocabulary.encode(texts)
+        probabilities = np.empty((len(texts), len(self.task.labels)), np.float32)
         attention = np.empty(len(ids), np.float32)
-        for batch in plan_batches(tokens, BATCH_SIZE):
-            probabilities[batch], weights = self.step(pad_pairs(tokens, ids, batch))
-            unpad_pairs(tokens, weights, batch, out=attention)
+        for batch in plan_batches(texts, BATCH_SIZE):
+            probabilities[batch], weights = self.step(texts.pad(ids, batch))
+            texts.unpad(weights, batch, out=attention)
         return probabilities, attention
 
-    def probabilities(self, tokens: TokenizedPairs) -> Array:
-        return self.run(tokens)[0]
+    def gradients(self, texts: Texts, classes: Array, gates: Array, shares: Array) -> tuple[Array, Array]:
+        ids = self.vocabulary.encode(texts)
+        slopes, values = np.zeros(len(ids)), np.zeros(len(texts))
+        for batch in tqdm(list(small_batches(texts)), "gradients", unit="batch", leave=False, disable=None):
+            padded = texts.pad(ids, batch)
+            totals = [np.zeros(field.shape) for field in padded]
+            for gate, share in zip(gates, shares, strict=True):
+                value, fields = self._slope(padded, classes[batch], np.float32(gate))
+                values[batch] += share * value.numpy()
+                totals = [total + share * field.numpy() for total, field in zip(totals, fields, strict=True)]
+            texts.unpad(totals, batch, out=slopes)
+        return slopes, values
+
+    def replaced_attention(self, texts: Texts, maps: Sequence[Array]) -> Array:
+        """The states stay what they were (Jain and Wallace, 2019), so they are computed once for all the maps."""
+        ids, (read, decide) = self.vocabulary.encode(texts), self._halves
+        probabilities = np.empty((len(maps), len(texts), len(self.task.labels)), np.float32)
+        for batch in plan_batches(texts, BATCH_SIZE):
+            padded = texts.pad(ids, batch)
+            states = read(padded)
+            for row, weights in zip(probabilities, maps, strict=True):
+                row[batch] = decide(
+                    [*padded, *states, *(each.astype(np.float32) for each in texts.pad(weights, batch))]
+                )
+        return probabilities
+
+    @cached_property
+    def _slope(self) -> Any:
+        return build_slope(self.model)
+
+    @cached_property
+    def _halves(self) -> tuple[Any, Any]:
+        model, states = self.model, named_outputs(self.model, "states")
+        read = keras.Model(model.inputs, states)
+        decide = keras.Model(
+            [*named_outputs(model, "ids"), *states, *named_outputs(model, "attention")], model.outputs[0]
+        )
+        inputs = [tf.TensorSpec(each.shape, each.dtype) for each in decide.inputs]
+        return _traced(lambda ids: tf.nest.flatten(read(ids)), per_field(model)), _traced(lambda x: decide(x), inputs)
+
+
+def _traced(function: Any, inputs: list[Tensor]) -> Any:
+    return tf.function(inference_only()(function), input_signature=[inputs], autograph=False)

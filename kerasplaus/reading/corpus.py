@@ -6,12 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kerasplaus.data.examples import Pair
+from kerasplaus.data.examples import Pair, PairLike, as_pairs
+from kerasplaus.data.task import NLI, Task
 from kerasplaus.errors import KerasplausError, error_at
 from kerasplaus.reading.rows import Row, read_rows
-from kerasplaus.reading.sources import source_name
-
-__all__ = ["Corpus", "Row", "read_corpus", "read_pairs", "read_rows"]
+from kerasplaus.reading.sources import short_name, source_name
 
 logger = logging.getLogger(__name__)
 
@@ -36,16 +35,17 @@ class Corpus:
     rows: int
     skipped: dict[str, int]
     unaligned: int
+    task: Task = NLI
 
 
 def read_corpus(
-    source: str | Path,
+    source: str | Path | Iterable[PairLike],
     *,
     columns: Mapping[str, str] | None = None,
     label_order: Sequence[str] | None = None,
     limit: int | None = None,
 ) -> Corpus:
-    """Read a file, `-` (standard input), `sample` or `esnli[:train|dev|test]`.
+    """Read a file, `-` (standard input), `sample` or `esnli[:train|dev|test]`, or take a list of pairs.
 
     `columns` maps our names (premise, hypothesis, label, id, premise_marked, hypothesis_marked) to the file's.
     `label_order` names the labels 0, 1 and 2. `limit` keeps the first so many usable pairs.
@@ -55,6 +55,12 @@ def read_corpus(
     """
     if limit is not None and limit < 1:
         raise KerasplausError(f"The limit is {limit}. Use 1 or more.")
+    if not isinstance(source, str | Path):
+        if columns or label_order:
+            raise KerasplausError("`columns` and `label_order` say how to read a file. Leave them out for a list.")
+        if not (pairs := as_pairs(source)[:limit] if isinstance(source, Iterable) else []):
+            raise KerasplausError("There are no pairs. Pass a file, or a list such as [(premise, hypothesis)].")
+        return Corpus("pairs", content_hash(pairs), pairs, list(range(len(pairs))), len(pairs), {}, 0)
     name = source_name(source)
     rows, labelled = _gather(name, read_rows(source, columns=columns, label_order=label_order), limit)
 
@@ -84,7 +90,7 @@ def read_corpus(
             *(name, f"{len(unaligned):,}", f"{count:,}", _where(unaligned)),
         )
     pairs = [rows[number].pair for number in numbers]
-    return Corpus(Path(name).name, content_hash(pairs), pairs, numbers, count, skipped, len(unaligned))
+    return Corpus(short_name(source), content_hash(pairs), pairs, numbers, count, skipped, len(unaligned))
 
 
 def read_pairs(
@@ -136,7 +142,7 @@ def content_hash(pairs: list[Pair]) -> str:
     digest = hashlib.sha256()
     for pair in pairs:
         # Ids and spacing are left out: they vary between exports, and change no result.
-        texts = (" ".join(pair.premise.split()), " ".join(pair.hypothesis.split()), pair.label or "")
-        flags = map(bytes, pair.premise_highlights + pair.hypothesis_highlights)
+        texts = [*(" ".join(text.split()) for text in pair.texts), pair.label or ""]
+        flags = [bytes(annotator) for field in pair.highlights for annotator in field]
         digest.update(b"\t".join([*map(str.encode, texts), *flags]) + b"\n")
     return digest.hexdigest()

@@ -4,8 +4,8 @@ import logging
 import re
 from collections.abc import Sequence
 
-from kerasplaus.data.examples import LABELS
-from kerasplaus.errors import KerasplausError, error_at, listed, quoted
+from kerasplaus.data.task import LABELS
+from kerasplaus.errors import KerasplausError, choices, error_at, listed, quoted
 
 logger = logging.getLogger(__name__)
 
@@ -26,9 +26,7 @@ class LabelReader:
     def __init__(self, name: str, order: Sequence[str] | None = None) -> None:
         labels = [_SPELLINGS.get(label.strip().lower(), "") for label in (LABELS if order is None else order)]
         if sorted(labels) != sorted(LABELS):
-            raise KerasplausError(
-                f"--label-order: got {listed(order or [])}. Name entailment, neutral and contradiction once each."
-            )
+            raise KerasplausError(f"--label-order: got {listed(order or [])}. Name each of {', '.join(LABELS)} once.")
         self._name = name
         self._numbers = {str(number): label for number, label in enumerate(labels)}
         self._order_is_assumed = order is None
@@ -43,14 +41,12 @@ class LabelReader:
             return None
         if text not in self._numbers:
             numbers = ", or 0, 1 and 2" if text.isdigit() else ""
-            raise error_at(
-                self._name, line, f"unknown label {quoted(cell)}. Use entailment, neutral or contradiction{numbers}."
-            )
+            raise error_at(self._name, line, f"unknown label {quoted(cell)}. Use {choices(LABELS)}{numbers}.")
         if self._order_is_assumed:
             self._order_is_assumed = False
             logger.warning(
-                "%s: the labels are numbers, read as 0 entailment, 1 neutral, 2 contradiction. "
-                "Pass --label-order if this corpus differs.",
+                "%s: the labels are numbers, read as %s. Pass --label-order if this corpus differs.",
                 self._name,
+                ", ".join(map(" ".join, self._numbers.items())),
             )
         return self._numbers[text]

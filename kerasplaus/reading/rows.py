@@ -12,7 +12,7 @@ from kerasplaus.data.highlights import align
 from kerasplaus.data.tokens import MAX_TOKENS, tokenize
 from kerasplaus.errors import error_at
 from kerasplaus.reading.columns import Columns, Layout, Record, is_blank
-from kerasplaus.reading.formats.text import SURROGATE
+from kerasplaus.reading.formats.text import START, SURROGATE, WHOLE
 from kerasplaus.reading.labels import LabelReader
 from kerasplaus.reading.sources import read_records, source_name
 
@@ -35,16 +35,16 @@ def read_rows(
     label_order: Sequence[str] | None = None,
     with_annotations: bool = True,
 ) -> Iterator[Row]:
-    """Every data row of `source`, in order and in constant memory. The arguments are those of `read_corpus`.
+    """Every data row of `source`, in order. The arguments are those of `read_corpus`.
 
-    Without annotations, labels and highlights are not read at all, and a row that is too long or malformed has a
-    `problem` where it would otherwise raise an error.
+    Without annotations, labels and highlights are not read at all, memory stays constant, and a row that is too long
+    or malformed has a `problem` where it would otherwise raise an error.
     """
     name = source_name(source)
     finder = Columns(name, columns)
     read_label = LabelReader(name, label_order)
     layouts: dict[tuple[str, ...], Layout] = {}
-    for record in read_records(source, finder):
+    for record in read_records(source, finder, WHOLE if with_annotations else START):
         layout = layouts.get(record.header)
         if layout is None:
             if len(layouts) > 16:  # every JSON object may have other keys

@@ -5,9 +5,10 @@ from importlib.resources import as_file, files
 from itertools import chain
 from pathlib import Path
 
-from kerasplaus.errors import KerasplausError, quoted
+from kerasplaus.errors import KerasplausError, choices, quoted
 from kerasplaus.reading.columns import Columns, Record
-from kerasplaus.reading.corpora.esnli import esnli_files
+from kerasplaus.reading.corpora import esnli
+from kerasplaus.reading.corpora.downloads import fetch_all
 from kerasplaus.reading.formats.delimited import read_delimited
 from kerasplaus.reading.formats.json_records import JSON_START, read_json
 from kerasplaus.reading.formats.parquet import read_parquet
@@ -15,37 +16,44 @@ from kerasplaus.reading.formats.streams import open_stream
 from kerasplaus.reading.formats.text import numbered_lines, read_pieces
 from kerasplaus.reading.formats.workbooks import read_workbook
 
-_ESNLI_SPLITS = {"esnli": "test", "esnli:train": "train", "esnli:dev": "dev", "esnli:test": "test"}
+# The files of each split. A bare name means the test split.
+CORPORA = {"esnli": esnli.SPLITS}
 
 
 def source_name(source: str | Path) -> str:
     """What messages call a source. Only a string can be a special name: a `Path` is always a file."""
-    if isinstance(source, str) and source in _ESNLI_SPLITS:
-        return f"esnli:{_ESNLI_SPLITS[source]}"
-    return "standard input" if source == "-" else str(source)
+    return f"{source}:test" if source in CORPORA else "standard input" if source == "-" else str(source)
 
 
-def read_records(source: str | Path, columns: Columns) -> Iterator[Record]:
+def short_name(source: str | Path) -> str:
+    """What results call a source. It is never a path, and a user's file never passes for a built-in corpus."""
+    name = Path(source_name(source)).name
+    return f"./{name}" if name == "sample" and source != name else name
+
+
+def read_records(source: str | Path, columns: Columns, sample: int) -> Iterator[Record]:
+    corpus, _, split = source_name(source).partition(":") if isinstance(source, str) else ("", "", "")
     if source == "sample":
         with as_file(files("kerasplaus.reading.corpora") / "sample.csv") as path:
-            yield from _read_file(path, columns)
-    elif isinstance(source, str) and source in _ESNLI_SPLITS:
-        for path in esnli_files(_ESNLI_SPLITS[source]):
-            yield from _read_file(path, columns)
-    elif isinstance(source, str) and source.startswith("esnli:") and not Path(source).exists():
-        raise KerasplausError(f"Unknown split {quoted(source)}. Use esnli:train, esnli:dev or esnli:test.")
+            yield from _read_file(path, columns, sample)
+    elif split in CORPORA.get(corpus, {}):
+        for path in fetch_all(CORPORA[corpus][split]):
+            yield from _read_file(path, columns, sample)
+    elif corpus in CORPORA and not Path(source).exists():
+        known = choices([f"{corpus}:{each}" for each in CORPORA[corpus]])
+        raise KerasplausError(f"Unknown split {quoted(source)}. Use {known}.")
     else:
-        yield from _read_file(source, columns)
+        yield from _read_file(source, columns, sample)
 
 
-def _read_file(source: str | Path, columns: Columns) -> Iterator[Record]:
+def _read_file(source: str | Path, columns: Columns, sample: int) -> Iterator[Record]:
     with open_stream(source) as stream:
         if stream.kind == "parquet":
             yield from read_parquet(stream, columns)
         elif stream.kind == "xlsx":
             yield from read_workbook(stream, columns)
         else:
-            pieces = read_pieces(stream)
+            pieces = read_pieces(stream, sample=sample)
             blank_lines, first = _first_text(pieces)
             pieces = chain(("\n" for _ in range(blank_lines)), [first], pieces)
             if JSON_START.match(first):

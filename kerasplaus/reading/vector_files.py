@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from kerasplaus.data.tokens import normalise
 from kerasplaus.errors import KerasplausError, error_at, quoted
 from kerasplaus.reading.formats.streams import open_stream
-from kerasplaus.reading.formats.text import numbered_lines, read_pieces
+from kerasplaus.reading.formats.text import START, numbered_lines, read_pieces
 
 # A model folder stores its word table as float16.
 MAX_VALUE = float(np.finfo(np.float16).max)
@@ -35,7 +35,7 @@ def read_vector_file(path: str | Path, words: Collection[str] | None = None) -> 
             raise KerasplausError(f"{name}: this is not a text file. {_FORMAT}")
         stripped = (
             (number, line.replace("\t", " ").rstrip(" \n"))
-            for number, line in numbered_lines(name, read_pieces(stream, mend=True))
+            for number, line in numbered_lines(name, read_pieces(stream, sample=START, mend=True))
         )
         promised, width, lines = _shape(name, (line for line in stripped if line[1]))
         count = number = 0

@@ -14,14 +14,13 @@ _MAIN_TABLES = ("plausibility", "against_heuristic", "correlation", "faithfulnes
 
 
 def format_scores(scores: Scores) -> str:
-    """The verdict, the main tables and the notes of one run."""
+    """The verdict and the main tables of one run. Its notes have been logged already."""
     found, tables = verdict(scores), score_tables(scores)
     return _paragraphs(
         wrapped(summary(scores)),
         wrapped(found.headline),
         _bullets(found.findings, "  - "),
-        *(tables[name].as_text() for name in _MAIN_TABLES if name in tables),
-        _bullets(found.cautions, "Note: "),
+        *(tables[name].as_text() for name in _MAIN_TABLES if tables[name].has_figures()),
     )
 
 
@@ -30,7 +29,6 @@ def format_comparison(comparison: dict[str, Any]) -> str:
     return _paragraphs(
         "\n".join(wrapped(f"{run['name']}: {summary(run['scores'])}") for run in comparison["runs"]),
         *(table.as_text() for table in comparison_tables(comparison)),
-        _bullets(comparison["notes"], "Note: "),
     )
 
 

@@ -15,11 +15,10 @@ _RIVALS = {"heuristic": "the word-similarity heuristic", "content_words": "marki
 class Verdict:
     headline: str
     findings: list[str]
-    cautions: list[str]
 
 
 def verdict(scores: Scores) -> Verdict:
-    """What a reader should take from a run, and what should give them pause."""
+    """What a reader should take from a run."""
     findings = [
         _against_chance(scores),
         *(_against(scores, rival, words, "average_precision", "average precision") for rival, words in _RIVALS.items()),
@@ -29,7 +28,7 @@ def verdict(scores: Scores) -> Verdict:
         _faithfulness(scores),
         _accuracy(scores),
     ]
-    return Verdict(_headline(scores), list(filter(None, findings)), list(scores["notes"]))
+    return Verdict(_headline(scores), list(filter(None, findings)))
 
 
 def summary(scores: Scores) -> str:

@@ -1,35 +1,17 @@
 """Words shaded by their weights, as text for a terminal or as HTML for a notebook."""
 
 import html
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kerasplaus.arrays import Array
-from kerasplaus.errors import KerasplausError
+from kerasplaus.errors import KerasplausError, printable
 
 # One hue from light to dark, so that the order survives colour blindness and a grey printer.
 RAMP = ((244, 247, 251), (198, 219, 239), (107, 174, 214), (33, 113, 181), (8, 48, 107))
 DARK_FROM = 0.715  # from this shade on, white text has the better contrast
-
-_HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
-_JOINERS = "\u200c\u200d"  # invisible too, but Persian, Indic scripts and emoji are spelt with them
-
-
-def printable(text: str) -> str:
-    r"""Text that cannot steer a terminal or reorder a line: control and direction characters are spelt out.
-
-    >>> print(printable("\x1b[2Jcafé\u202e\n"))
-    \x1b[2Jcafé\u202e\n
-    """
-    if text.isprintable():
-        return text
-    return "".join(
-        ascii(letter)[1:-1] if unicodedata.category(letter) in _HIDDEN_CATEGORIES and letter not in _JOINERS else letter
-        for letter in text
-    )
 
 
 def shades(tokens: Sequence[str], weights: ArrayLike) -> Array:

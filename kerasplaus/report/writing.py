@@ -7,11 +7,11 @@ from kerasplaus.files import replacing, require_writable
 from kerasplaus.report.figures.saving import save_figure
 from kerasplaus.report.figures.scores import FIGURES
 from kerasplaus.report.page.rendering import render_page
-from kerasplaus.report.tables.scores import possible_tables, score_tables
-from kerasplaus.study.result import Study
+from kerasplaus.report.tables.scores import score_tables
+from kerasplaus.study.result import Result
 
 
-def write_report(study: Study, folder: str | Path) -> Path:
+def write_report(result: Result, folder: str | Path) -> Path:
     """Write `report.html`, `figures/` (PNG and PDF) and `tables/` (CSV and LaTeX), and return the page's path.
 
     A figure or table that an earlier run left, and this one does not have, is removed. No other file is touched.
@@ -23,7 +23,7 @@ def write_report(study: Study, folder: str | Path) -> Path:
     pictures = {}
     for name, draw in FIGURES.items():
         png, pdf = folder / "figures" / f"{name}.png", folder / "figures" / f"{name}.pdf"
-        if (figure := draw(study)) is None:
+        if (figure := draw(result)) is None:
             _remove(png, pdf)
             continue
         save_figure(figure, png)
@@ -31,7 +31,8 @@ def write_report(study: Study, folder: str | Path) -> Path:
         save_figure(figure, pdf)
         pictures[name] = png.read_bytes()
 
-    for table in possible_tables(study.scores):
+    tables = score_tables(result.scores)
+    for table in tables.values():
         csv, tex = folder / "tables" / f"{table.name}.csv", folder / "tables" / f"{table.name}.tex"
         if table.has_figures():
             _write(csv, table.as_csv())
@@ -40,7 +41,7 @@ def write_report(study: Study, folder: str | Path) -> Path:
             _remove(csv, tex)
 
     page = folder / "report.html"
-    _write(page, render_page(study, score_tables(study.scores), pictures))
+    _write(page, render_page(result, tables, pictures))
     return page
 
 

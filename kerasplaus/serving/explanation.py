@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.examples import LABELS
-from kerasplaus.report.words import html_words
+from kerasplaus.report.words import ansi_words, html_words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -13,7 +12,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """`probabilities` are of entailment, neutral and contradiction. Each side's weights sum to 1."""
+    """`probabilities` are in the order of the model's labels. Each side's weights sum to 1."""
 
     label: str
     probabilities: Array
@@ -24,11 +23,16 @@ class Explanation:
 
     @property
     def verdict(self) -> str:
-        return f"{self.label} ({self.probabilities[LABELS.index(self.label)]:.0%})"
+        return f"{self.label} ({self.probabilities.max():.0%})"
 
     def to_dict(self) -> dict[str, Any]:
         """Plain lists, ready for JSON."""
         return {name: value.tolist() if hasattr(value, "tolist") else value for name, value in vars(self).items()}
+
+    def as_text(self, *, colour: bool = False) -> str:
+        premise = ansi_words(self.premise_tokens, self.premise_weights, colour=colour)
+        hypothesis = ansi_words(self.hypothesis_tokens, self.hypothesis_weights, colour=colour)
+        return f"{self.verdict}\npremise     {premise}\nhypothesis  {hypothesis}"
 
     def draw(self) -> "Figure":
         from kerasplaus.report.figures.heat_maps import draw_maps  # matplotlib is slow to import

@@ -11,8 +11,8 @@ import numpy as np
 
 from kerasplaus import __version__
 from kerasplaus.arrays import Array
-from kerasplaus.data.examples import LABELS
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.task import NLI, Task
+from kerasplaus.data.texts import Texts
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.errors import KerasplausError
 from kerasplaus.files import finish_publishing
@@ -31,13 +31,14 @@ class ModelFolder:
     vector_size: int
     training_hashes: Array
     training: dict[str, Any]  # the data's names and hashes, the dev figures, the history
+    task: Task = NLI
 
     def write(self) -> None:
         record = {
             "format": FORMAT,
             "version": __version__,
             "settings": asdict(self.settings),
-            "labels": LABELS,
+            "labels": self.task.labels,
             "vector_size": self.vector_size,
             "training": self.training,
         }
@@ -80,9 +81,8 @@ def broken(model: str | Path, cause: str) -> KerasplausError:
     return KerasplausError(f"{model}: the model folder is damaged ({cause}). Copy the whole folder again, or refit.")
 
 
-def pair_hashes(tokens: TokenizedPairs) -> Array:
-    """Eight bytes a pair, from its tokens, so that case and spacing do not hide a pair that was trained on."""
-    sentences = [" ".join(sentence) for sentence in tokens.token_lists()]
-    texts = (f"{premise}\t{hypothesis}" for premise, hypothesis in zip(sentences[::2], sentences[1::2], strict=True))
-    digests = (hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts)
+def example_hashes(texts: Texts) -> Array:
+    """Eight bytes an example, from its tokens, so that case and spacing do not hide one that was trained on."""
+    lines = ("\t".join(map(" ".join, fields)) for fields in texts.token_lists())
+    digests = (hashlib.blake2b(line.encode(errors="replace"), digest_size=8).digest() for line in lines)
     return np.frombuffer(b"".join(digests), "<u8")

@@ -7,15 +7,14 @@ import keras
 import tensorflow as tf
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.examples import LABELS
-from kerasplaus.data.texts import SIDES
+from kerasplaus.data.task import Task
 from kerasplaus.data.tokens import MAX_TOKENS
 from kerasplaus.data.vocabulary import FIRST_WORD, UNKNOWN
 from kerasplaus.layers.attention_parts import Tensor
 from kerasplaus.layers.packed_lstm import inference_only
 from kerasplaus.models.batching import ROOM_PER_ROW, row_cost
 from kerasplaus.models.inference import BATCH_SIZE, with_attention
-from kerasplaus.models.nli import build_nli_model, weights_in_order
+from kerasplaus.models.network import build_network, weights_in_order
 from kerasplaus.serving.folder import ModelFolder, broken
 from kerasplaus.serving.graph_tokens import tokenize_in_graph
 
@@ -33,7 +32,7 @@ def export(folder: ModelFolder, weights: Sequence[Array]) -> None:
         root = tf.Module()
         root.weights = [variable.value for variable in weights_in_order(model)]
         root.vocabulary = tf.lookup.StaticHashTable(words, UNKNOWN)
-        serve = _serving_function(with_attention(model), root.vocabulary)
+        serve = _serving_function(with_attention(model), root.vocabulary, folder.task)
     try:
         tf.saved_model.save(root, str(folder.path), signatures=serve)
     except tf.errors.OpError as error:
@@ -62,34 +61,34 @@ def restore(folder: ModelFolder) -> keras.Model:
 
 
 def _build(folder: ModelFolder, **options: Any) -> keras.Model:
-    return build_nli_model(folder.settings, len(folder.vocabulary), folder.vector_size, **options)
+    return build_network(folder.settings, len(folder.vocabulary), folder.vector_size, folder.task, **options)
 
 
-def _serving_function(model: keras.Model, vocabulary: tf.lookup.StaticHashTable) -> Any:
-    @tf.function(input_signature=[tf.TensorSpec((None,), tf.string, name=side) for side in SIDES], autograph=False)
+def _serving_function(model: keras.Model, vocabulary: tf.lookup.StaticHashTable, task: Task) -> Any:
+    @tf.function(input_signature=[tf.TensorSpec((None,), tf.string, field) for field in task.fields], autograph=False)
     @inference_only()
-    def serve(premise: Tensor, hypothesis: Tensor) -> dict[str, Tensor]:
-        tf.debugging.assert_equal(tf.size(premise), tf.size(hypothesis), "Give one hypothesis for each premise.")
-        tokens = [tokenize_in_graph(premise), tokenize_in_graph(hypothesis)]
-        longest = tf.maximum(*(side.row_lengths() for side in tokens))
+    def serve(*strings: Tensor) -> dict[str, Tensor]:
+        tf.debugging.assert_equal(tf.size(strings[0]), tf.size(strings[-1]), "Give each field as many strings.")
+        tokens = [tokenize_in_graph(field) for field in strings]
+        longest = tf.reduce_max([field.row_lengths() for field in tokens], axis=0)
         limit = tf.constant(MAX_TOKENS, tf.int64)
         tf.debugging.assert_less_equal(tf.reduce_max(longest), limit, f"A sentence is over {MAX_TOKENS} tokens long.")
-        ids = [tf.cast(vocabulary.lookup(side), tf.int32).to_tensor() for side in tokens]
-        probabilities, *attention = _in_chunks(model, ids, tf.cast(longest, tf.int32))
+        ids = [tf.cast(vocabulary.lookup(field), tf.int32).to_tensor() for field in tokens]
+        probabilities, *attention = _in_chunks(model, ids, tf.cast(longest, tf.int32), len(task.labels))
         return {
             "probabilities": probabilities,
-            "label": tf.gather(LABELS, tf.argmax(probabilities, axis=1)),
-            **{f"{side}_tokens": each.to_tensor() for side, each in zip(SIDES, tokens, strict=True)},
-            **{f"{side}_attention": each for side, each in zip(SIDES, attention, strict=True)},
+            "label": tf.gather(task.labels, tf.argmax(probabilities, axis=1)),
+            **{f"{field}_tokens": each.to_tensor() for field, each in zip(task.fields, tokens, strict=True)},
+            **{f"{field}_attention": each for field, each in zip(task.fields, attention, strict=True)},
         }
 
     return serve
 
 
-def _in_chunks(model: keras.Model, ids: list[Tensor], longest: Tensor) -> list[Tensor]:
+def _in_chunks(model: keras.Model, ids: list[Tensor], longest: Tensor, classes: int) -> list[Tensor]:
     """Run the pairs longest first, in chunks of bounded memory, so one long sentence does not widen all the rest."""
     order = tf.argsort(-longest, stable=True)
-    widths = [len(LABELS), *(tf.shape(side)[1] for side in ids)]
+    widths = [classes, *(tf.shape(side)[1] for side in ids)]
 
     def run_chunk(start: Tensor, results: list[tf.TensorArray]) -> tuple[Tensor, list[tf.TensorArray]]:
         size = tf.clip_by_value(ROOM_PER_ROW * 128 // row_cost(longest[order[start]]), 1, BATCH_SIZE)
@@ -106,4 +105,4 @@ def _in_chunks(model: keras.Model, ids: list[Tensor], longest: Tensor) -> list[T
     results = [empty.write(0, tf.zeros([0, width])) for width in widths]
     _, results = tf.while_loop(lambda start, _: start < tf.size(order), run_chunk, (0, results), parallel_iterations=1)
     outputs = [tf.gather(array.concat(), tf.math.invert_permutation(order)) for array in results]
-    return [tf.ensure_shape(outputs[0], [None, len(LABELS)]), *outputs[1:]]
+    return [tf.ensure_shape(outputs[0], [None, classes]), *outputs[1:]]

@@ -3,17 +3,17 @@
 import numpy as np
 from scipy.stats import rankdata
 
-from kerasplaus.arrays import Array, divide, figure
+from kerasplaus.arrays import Array, Figures, divide, figure
 from kerasplaus.data.segments import Segments
-from kerasplaus.data.texts import SIDES
+from kerasplaus.data.texts import Texts
 from kerasplaus.metrics.correlation import jensen_shannon, pearson, spearman
 from kerasplaus.metrics.pooled import Curve
 from kerasplaus.metrics.scaling import sum_to_one
-from kerasplaus.study.result import SENTENCE_STATISTICS, Scores
 
 EPSILONS = np.arange(1, 100) / 100
 TABLE_EPSILONS = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-_CORRELATIONS = ("pearson", "pearson_p", "spearman", "spearman_p")
+SENTENCE_STATISTICS = ("pearson", "pearson_p", "spearman", "spearman_p", "jensen_shannon")
+_CORRELATIONS = SENTENCE_STATISTICS[:4]
 
 
 def epsilon_curve(heuristic: Array, weights: Array) -> Curve:
@@ -31,7 +31,7 @@ def epsilon_curve(heuristic: Array, weights: Array) -> Curve:
     return Curve(EPSILONS, divide(wins, positives * (len(weights) - positives)))
 
 
-def epsilon_table(curves: dict[str, Curve]) -> list[Scores]:
+def epsilon_table(curves: dict[str, Curve]) -> list[Figures]:
     table = []
     for epsilon in TABLE_EPSILONS:
         row = {name: figure(curve.y[np.searchsorted(curve.x, epsilon)]) for name, curve in curves.items()}
@@ -48,39 +48,39 @@ def human_better_share(curves: dict[str, Curve]) -> float | None:
     return figure(divide((lead > 0).sum(), np.isfinite(lead).sum()))
 
 
-def pooled_correlations(highlights: Array | None, heuristic: Array, sentences: Segments) -> Scores:
+def pooled_correlations(highlights: Array | None, heuristic: Array, texts: Texts) -> Figures:
     """The heuristic against the human map, which sums to 1 in each sentence, over each side's tokens and over all."""
     if highlights is None:
-        return {part: dict.fromkeys(_CORRELATIONS) for part in (*SIDES, "general")}
-    human, side = sum_to_one(highlights, sentences), sentences.owner % 2
+        return {part: dict.fromkeys(_CORRELATIONS) for part in (*texts.fields, "general")}
+    human, side = sum_to_one(highlights, texts.sentences), texts.field
     scores = {}
-    for part, chosen in (("premise", side == 0), ("hypothesis", side == 1), ("general", side >= 0)):
+    for part, chosen in zip((*texts.fields, "general"), (side == 0, side == 1, side >= 0), strict=True):
         pool = human[chosen], heuristic[chosen], Segments([chosen.sum()])
         values = (*pearson(*pool), *spearman(*pool))
         scores[part] = {name: figure(value[0]) for name, value in zip(_CORRELATIONS, values, strict=True)}
     return scores
 
 
-def sentence_statistics(highlights: Array, heuristic: Array, sentences: Segments) -> dict[str, dict[str, Array]]:
+def sentence_statistics(highlights: Array, heuristic: Array, texts: Texts) -> dict[str, dict[str, Array]]:
     """[side][statistic]: the same two maps compared within each sentence."""
-    maps = sum_to_one(highlights, sentences), heuristic, sentences
+    maps = sum_to_one(highlights, texts.sentences), heuristic, texts.sentences
     values = (*pearson(*maps), *spearman(*maps), jensen_shannon(*maps))
     return {
-        side: {name: each[number::2] for name, each in zip(SENTENCE_STATISTICS, values, strict=True)}
-        for number, side in enumerate(SIDES)
+        side: {name: texts.by_example(each)[:, number] for name, each in zip(SENTENCE_STATISTICS, values, strict=True)}
+        for number, side in enumerate(texts.fields)
     }
 
 
-def distributions(statistics: dict[str, dict[str, Array]], pairs: int) -> Scores:
+def distributions(statistics: dict[str, dict[str, Array]], texts: Texts) -> Figures:
     """A summary of `sentence_statistics`. Without any, every sentence counts as undefined."""
-    nothing = np.full(pairs, np.nan)
+    nothing = np.full(len(texts), np.nan)
     return {
         side: {name: _summary(statistics[side][name] if statistics else nothing) for name in SENTENCE_STATISTICS}
-        for side in SIDES
+        for side in texts.fields
     }
 
 
-def _summary(values: Array) -> Scores:
+def _summary(values: Array) -> Figures:
     defined = values[np.isfinite(values)]
     figures = [float(defined.mean()), *np.percentile(defined, [50, 25, 75]).tolist()] if len(defined) else [None] * 4
     return {

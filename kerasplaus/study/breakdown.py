@@ -1,30 +1,29 @@
 """The pooled figures again, by label, by side, and by right or wrong prediction."""
 
-from kerasplaus.arrays import Array, figure
-from kerasplaus.data.examples import LABELS
-from kerasplaus.data.segments import Segments
-from kerasplaus.data.texts import SIDES
+import numpy as np
+
+from kerasplaus.arrays import Array, Figures, figure
 from kerasplaus.metrics import pooled
-from kerasplaus.study.result import Scores
+from kerasplaus.study.selection import Selection
 
 
-def break_down(
-    truth: Array, maps: dict[str, Array], sentences: Segments, gold: Array, predicted: Array | None, *, threshold: float
-) -> Scores:
-    """`gold` and `predicted` have a label for each pair. Where no pair has a gold label, the predicted one is used."""
-    pair, side = divmod(sentences.owner, 2)
+def break_down(selection: Selection, maps: dict[str, Array], *, threshold: float) -> Figures:
+    """Where no example has a gold label, the predicted one is used."""
+    prediction, texts, truth = selection.prediction, selection.texts, selection.truth[selection.places]
+    example = np.flatnonzero(selection.scored)[texts.examples.owner]
+    gold, predicted = prediction.gold[example], None if prediction.predicted is None else prediction.predicted[example]
     label = predicted if predicted is not None and (gold < 0).all() else gold
     groups: dict[str, dict[str, Array]] = {
-        "label": {name: label[pair] == number for number, name in enumerate(LABELS)},
-        "side": {name: side == number for number, name in enumerate(SIDES)},
+        "label": {name: label == number for number, name in enumerate(prediction.corpus.task.labels)},
+        "side": {name: texts.field == number for number, name in enumerate(texts.fields)},
         "prediction": {},
     }
     if predicted is not None:
-        groups["prediction"] = {"right": (predicted == gold)[pair], "wrong": ((predicted != gold) & (gold >= 0))[pair]}
+        groups["prediction"] = {"right": predicted == gold, "wrong": (predicted != gold) & (gold >= 0)}
 
-    def part(chosen: Array) -> Scores:
+    def part(chosen: Array) -> Figures:
         return {
-            "pairs": int(sentences.max(chosen).reshape(-1, 2).any(axis=1).sum()),
+            "pairs": int(texts.examples.max(chosen).sum()),
             "tokens": int(chosen.sum()),
             "highlight_rate": figure(truth[chosen].mean()),
             "maps": {name: _figures(truth[chosen], weights[chosen], threshold) for name, weights in maps.items()},
@@ -33,7 +32,7 @@ def break_down(
     return {by: {name: part(chosen) for name, chosen in parts.items() if chosen.any()} for by, parts in groups.items()}
 
 
-def _figures(truth: Array, weights: Array, threshold: float) -> Scores:
+def _figures(truth: Array, weights: Array, threshold: float) -> Figures:
     levels, picked = pooled.Levels.of(truth, weights), weights > threshold
     return {
         "auroc": figure(pooled.auroc(levels.highlighted, levels.plain)),

@@ -4,20 +4,23 @@ Two intervals can overlap although one run beats the other on nearly every resam
 on the same resamples, and the interval is that of the difference.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from kerasplaus.arrays import Figures
+from kerasplaus.data.task import NLI
 from kerasplaus.errors import KerasplausError
 from kerasplaus.metrics.bootstrap import Estimate, Resampler, differences
 from kerasplaus.metrics.classification import classify
-from kerasplaus.study.agreement import measure_agreement
+from kerasplaus.study.agreement import measure_maps
 from kerasplaus.study.result import Scores
 from kerasplaus.study.saved_runs import MAPS_FILE, SCORES_FILE, SavedMaps, read_maps
 
-Figures = dict[str, Estimate]
+Estimates = dict[str, Estimate]
 
 
 @dataclass
@@ -32,21 +35,20 @@ class Run:
     @cached_property
     def maps(self) -> SavedMaps:
         try:
-            return read_maps(self.folder)
+            return read_maps(self.folder, NLI)
         except KerasplausError as error:
             raise KerasplausError(f"in {self.name}, {error}") from error
 
     @cached_property
-    def resampled(self) -> tuple[Figures, dict[str, Figures]]:
+    def resampled(self) -> tuple[Estimates, dict[str, Estimates]]:
         """The figures of the labels, and those of each map."""
         saved, threshold = self.maps, self.scores["threshold"]
-        labelling, _ = classify(saved.gold, saved.predicted, saved.premises, seed=self.seed)
-        resampler = Resampler(saved.premises[saved.scored], seed=self.seed)
-        by_map = {}
-        for name, weights in saved.maps.items():
-            found = measure_agreement(saved.truth, weights, saved.sentences, threshold=threshold, resampler=resampler)
-            effects = {effect: resampler.mean(values) for effect, values in saved.effects.get(name, {}).items()}
-            by_map[name] = found.estimates | effects
+        labelling, _ = classify(saved.gold, saved.predicted, saved.groups, classes=len(NLI.labels), seed=self.seed)
+        resampler = Resampler(saved.groups[saved.scored], seed=self.seed)
+        found = measure_maps(
+            saved.truth, saved.maps, saved.effects, saved.texts, threshold=threshold, resampler=resampler
+        )
+        by_map = {name: agreement.estimates for name, agreement in found.items()}
 
         recorded, recorded_by_map = self.recorded
         if by_map.keys() != recorded_by_map.keys() or not (
@@ -56,12 +58,12 @@ class Run:
         return labelling, by_map
 
     @property
-    def recorded(self) -> tuple[Figures, dict[str, Figures]]:
+    def recorded(self) -> tuple[Estimates, dict[str, Estimates]]:
         """The same figures as `scores.json` has them, with no resamples."""
         return _headlines(self.scores), {name: _headlines(scores) for name, scores in self.scores["maps"].items()}
 
 
-def subtract(run: Run, first: Run) -> tuple[Scores, list[str]]:
+def subtract(run: Run, first: Run) -> tuple[Figures, list[str]]:
     """`run` minus `first`, and notes on what to make of it."""
     notes, paired = [], True
     try:
@@ -93,7 +95,7 @@ def _require_same_task(run: Run, first: Run) -> None:
         raise KerasplausError("they were scored against different truths")
 
 
-def _headlines(scores: Scores) -> Figures:
+def _headlines(scores: Mapping[str, object]) -> Estimates:
     return {
         name: Estimate.alone(value if isinstance(value, int | float) else None)
         for name, value in scores.items()
@@ -101,7 +103,7 @@ def _headlines(scores: Scores) -> Figures:
     }
 
 
-def _agree(these: Figures, those: Figures) -> bool:
+def _agree(these: Estimates, those: Estimates) -> bool:
     return these.keys() == those.keys() and all(
         np.isclose(these[name].value, those[name].value, rtol=0, atol=1e-9, equal_nan=True) for name in these
     )

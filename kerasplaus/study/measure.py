@@ -1,110 +1,104 @@
-"""The whole study: maps and a truth in, every figure of plausibility out."""
-
-from dataclasses import dataclass, field
-from itertools import compress
+"""The study's last step: maps and a truth in, every figure out."""
 
 import numpy as np
 
-from kerasplaus.arrays import Array, divide, figure
-from kerasplaus.data.examples import Pair, label_numbers
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus import __version__
+from kerasplaus.arrays import Array, Figures, figure, mean_where_defined
 from kerasplaus.maps.baselines import BASELINES
-from kerasplaus.metrics.bootstrap import Resampler, differences, with_intervals
+from kerasplaus.metrics.bootstrap import RESAMPLES, Resampler, differences, with_intervals
 from kerasplaus.metrics.classification import classify
 from kerasplaus.metrics.correlation import kendall_tau
-from kerasplaus.study import against_heuristic
-from kerasplaus.study.agreement import measure_agreement
+from kerasplaus.study import against_heuristic, faithfulness
+from kerasplaus.study.agreement import Agreement, measure_maps
 from kerasplaus.study.breakdown import break_down
-from kerasplaus.study.result import Scores, Study
-from kerasplaus.study.selection import TRUTH_EPSILON, Selection
+from kerasplaus.study.mapping import Maps
+from kerasplaus.study.notes import write_notes
+from kerasplaus.study.options import Options
+from kerasplaus.study.result import FORMAT, Result, Scores
+from kerasplaus.study.selection import TRUTH_EPSILON
 from kerasplaus.study.shares import WordKinds
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """All that the data, the vectors and the model have to say. What remains is arithmetic."""
-
-    pairs: list[Pair]
-    tokens: TokenizedPairs
-    probabilities: Array | None
-    heuristic: Array
-    unit_vectors: Array
-    selection: Selection
-    maps: dict[str, Array]  # rescaled, of the scored tokens alone; the first is the main map
-    effects: dict[str, dict[str, Array]] = field(default_factory=dict)  # `deletion_effects`, by map
-    erasure: Array | None = None  # of the scored tokens, for Kendall's τ
-
-
-def run_study(evidence: Evidence, resampler: Resampler, *, threshold: float, seed: int) -> Study:
-    """`resampler` is for the scored pairs. The caller adds to the scores what only it knows, such as names."""
-    selection, maps = evidence.selection, evidence.maps
-    scored, sentences = selection.scored, selection.tokens.sentences
-    truth, heuristic = selection.truth[selection.places], evidence.heuristic[selection.places]
+def measure(maps: Maps, options: Options) -> Result:
+    selection, threshold, seed = maps.selection, options.threshold, options.seed
+    prediction, texts, truth = selection.prediction, selection.texts, selection.truth[selection.places]
+    corpus, classifier, groups = prediction.corpus, prediction.classifier, prediction.texts.groups
     highlights = truth.astype(np.float64) if selection.has_highlights else None
-    gold = label_numbers(evidence.pairs)
-    predicted = None if evidence.probabilities is None else evidence.probabilities.argmax(axis=1)
-    main_map, *other_maps = maps
+    resampler, kinds = Resampler(groups[selection.scored], seed=seed), WordKinds(texts)
 
-    labelling, confusion_matrix = classify(gold, predicted, evidence.tokens.premise_groups, seed=seed)
-    kinds = WordKinds.of(list(compress(evidence.pairs, scored)), selection.tokens)
-    agreements, estimates, map_scores = {}, {}, {}
-    for name, weights in maps.items():
-        agreement = measure_agreement(truth, weights, sentences, threshold=threshold, resampler=resampler)
-        effects = {effect: resampler.mean(values) for effect, values in evidence.effects.get(name, {}).items()}
-        agreements[name], estimates[name] = agreement, agreement.estimates | effects
-        map_scores[name] = with_intervals(estimates[name]) | agreement.details | kinds.shares(weights)
-        if evidence.erasure is not None:
-            _add_tau(map_scores[name], kendall_tau(weights, evidence.erasure, sentences))
+    classes = len(corpus.task.labels)
+    labelling, confusion_matrix = classify(prediction.gold, prediction.predicted, groups, classes=classes, seed=seed)
+    probe = maps.probe if options.faithfulness else None
+    effects = faithfulness.deletion_effects(probe, maps.rescaled, seed=seed) if probe else {}
+    agreements = measure_maps(truth, maps.rescaled, effects, texts, threshold=threshold, resampler=resampler)
+    main, *others = agreements
 
+    heuristic = selection.similarity.heuristic[selection.places]
     candidates = {} if highlights is None else {"human": highlights}
-    candidates |= {name: weights for name, weights in maps.items() if name not in BASELINES}
+    candidates |= {name: weights for name, weights in maps.rescaled.items() if name not in BASELINES}
     curves = {name: against_heuristic.epsilon_curve(heuristic, weights) for name, weights in candidates.items()}
-    statistics = {} if highlights is None else against_heuristic.sentence_statistics(highlights, heuristic, sentences)
+    statistics = {} if highlights is None else against_heuristic.sentence_statistics(highlights, heuristic, texts)
+    seen = classifier.seen_in_training(texts) if classifier else None
 
-    scores = {
-        "pairs": len(evidence.pairs),
-        **with_intervals(labelling),
-        "confusion_matrix": confusion_matrix,
-        "selected_by": selection.selected_by,
-        "scored_pairs": int(scored.sum()),
-        "scored_tokens": sentences.size,
-        "truth": selection.truth_name,
-        "truth_epsilon": None if selection.has_highlights else TRUTH_EPSILON,
-        "highlight_rate": float(truth.mean()),
-        "main_map": main_map,
-        "maps": map_scores,
-        "differences": {name: differences(estimates[main_map], estimates[name]) for name in other_maps},
-        "human": None if highlights is None else kinds.shares(highlights),
-        "all_tokens": kinds.shares(np.ones(sentences.size)),
-        "against_heuristic": against_heuristic.epsilon_table(curves),
-        "human_better_share": against_heuristic.human_better_share(curves),
-        "correlation": against_heuristic.pooled_correlations(highlights, heuristic, sentences),
-        "per_sentence": against_heuristic.distributions(statistics, len(selection.tokens)),
-        "breakdown": break_down(
-            truth, maps, sentences, gold[scored], None if predicted is None else predicted[scored], threshold=threshold
-        ),
-    }
-    agreement_by_pair = np.full(len(scored), np.nan)
-    agreement_by_pair[scored] = agreements[main_map].by_pair
-    return Study(
-        scores=scores,
-        pairs=evidence.pairs,
-        tokens=evidence.tokens,
-        scored=scored,
-        predicted=predicted,
-        probabilities=evidence.probabilities,
-        truth=selection.truth,
-        heuristic=evidence.heuristic,
-        maps={name: selection.widen(weights) for name, weights in maps.items()},
-        agreement=agreement_by_pair,
-        roc_curves={name: agreement.roc for name, agreement in agreements.items()},
-        precision_recall_curves={name: agreement.precision_recall for name, agreement in agreements.items()},
-        epsilon_curves=curves,
-        sentence_statistics=statistics,
-        unit_vectors=evidence.unit_vectors,
+    scores = Scores(
+        format=FORMAT,
+        version=__version__,
+        model=classifier.name if classifier else None,
+        data=corpus.name,
+        data_sha256=corpus.sha256,
+        vectors=selection.similarity.vectors,
+        labels=selection.labels,
+        threshold=threshold,
+        seed=seed,
+        resamples=RESAMPLES,
+        seen_in_training=seen,
+        pairs=len(prediction.texts),
+        accuracy=figure(labelling["accuracy"].value),
+        accuracy_interval=labelling["accuracy"].interval(),
+        macro_f1=figure(labelling["macro_f1"].value),
+        macro_f1_interval=labelling["macro_f1"].interval(),
+        confusion_matrix=confusion_matrix,
+        selected_by=selection.selected_by,
+        scored_pairs=len(texts),
+        scored_tokens=texts.sentences.size,
+        truth=selection.truth_name,
+        truth_epsilon=None if selection.has_highlights else TRUTH_EPSILON,
+        highlight_rate=float(truth.mean()),
+        main_map=main,
+        maps={name: _map_figures(name, maps, each, kinds, options) for name, each in agreements.items()},
+        differences={name: differences(agreements[main].estimates, agreements[name].estimates) for name in others},
+        human=None if highlights is None else kinds.shares(highlights),
+        all_tokens=kinds.shares(np.ones(len(truth))),
+        against_heuristic=against_heuristic.epsilon_table(curves),
+        human_better_share=against_heuristic.human_better_share(curves),
+        correlation=against_heuristic.pooled_correlations(highlights, heuristic, texts),
+        per_sentence=against_heuristic.distributions(statistics, texts),
+        breakdown=break_down(selection, maps.rescaled, threshold=threshold),
+        notes=write_notes(maps, seen=seen, tagged=kinds.tagged is not None),
     )
+    if options.faithfulness:
+        scores["faithfulness"] = {"percentages": list(faithfulness.PERCENTAGES), **_replaced(maps, resampler, seed)}
+    return Result(scores, maps, agreements, effects, curves, statistics)
 
 
-def _add_tau(scores: Scores, tau: Array) -> None:
-    scores["kendall_tau_erasure"] = figure(divide(np.nansum(tau), np.isfinite(tau).sum()))
-    scores["undefined_sentences"]["kendall_tau_erasure"] = int(np.isnan(tau).sum())
+def _map_figures(name: str, maps: Maps, agreement: Agreement, kinds: WordKinds, options: Options) -> Figures:
+    weights: Array = maps.rescaled[name]
+    figures = with_intervals(agreement.estimates) | agreement.details | kinds.shares(weights)
+    if options.faithfulness and maps.erasure is not None:
+        tau = kendall_tau(weights, maps.erasure, maps.selection.texts.sentences)
+        figures["kendall_tau_erasure"] = figure(mean_where_defined(tau))
+        figures["undefined_sentences"]["kendall_tau_erasure"] = int(np.isnan(tau).sum())
+    return figures | maps.details.get(name, {})
+
+
+def _replaced(maps: Maps, resampler: Resampler, seed: int) -> Figures:
+    """Shuffled attention on the scored examples, and uniform attention on all that accuracy is measured on."""
+    probe, whole = maps.probe, maps.selection.prediction
+    if probe is None or whole.predicted is None or "replaced_attention" not in probe.classifier.offers:
+        return {}
+    shuffled = faithfulness.shuffle_attention(
+        probe, maps.given["attention"][maps.selection.places], resampler, seed=seed
+    )
+    return shuffled | faithfulness.flatten_attention(
+        probe.classifier, whole.texts, whole.gold, whole.predicted, seed=seed
+    )

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.examples import LABELS
-from kerasplaus.data.segments import Segments
-from kerasplaus.data.texts import SIDES
+from kerasplaus.data.task import Task
+from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError
 from kerasplaus.files import replacing
-from kerasplaus.study.result import FORMAT, Scores, Study
+from kerasplaus.study.faithfulness import Effects
+from kerasplaus.study.result import FORMAT, Result, Scores
 
 SCORES_FILE, MAPS_FILE = "scores.json", "maps.jsonl"
 _NEEDED_KEYS = {"data": str, "data_sha256": str, "labels": list, "truth": str, "threshold": float, "maps": dict}
@@ -23,56 +23,53 @@ _NEEDED_KEYS = {"data": str, "data_sha256": str, "labels": list, "truth": str, "
 
 @dataclass(frozen=True)
 class SavedMaps:
-    """`maps.jsonl` as arrays. A label is its place in `LABELS`, or -1."""
+    """`maps.jsonl` as arrays. A label is its place among the task's, or -1."""
 
     gold: Array
     predicted: Array | None
-    premises: Array  # a number for each pair's premise
+    groups: Array
     scored: Array
-    # The rest cover the scored pairs alone.
-    sentences: Segments
+    # The rest cover the scored examples alone.
+    texts: Texts
     truth: Array
     maps: dict[str, Array]
-    effects: dict[str, dict[str, Array]]
+    effects: Effects
 
 
-def write_scores(scores: Scores, folder: Path) -> None:
-    with replacing(folder / SCORES_FILE) as draft:
-        draft.write_text(json.dumps(scores, indent=2, allow_nan=False) + "\n", encoding="utf-8")
-
-
-def write_maps(study: Study, main_weights: Array, effects: dict[str, dict[str, Array]], folder: Path) -> None:
-    """`main_weights` is the main map before rescaling. Numbers keep every digit, since rounding would make ties."""
+def write_run(result: Result, folder: Path) -> None:
+    """Numbers keep every digit, since rounding would make ties."""
     with replacing(folder / MAPS_FILE) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
-        for record in _records(study, main_weights, effects):
-            file.write(json.dumps(record, separators=(",", ":"), allow_nan=False) + "\n")
+        file.writelines(
+            json.dumps(record, separators=(",", ":"), allow_nan=False) + "\n" for record in _records(result)
+        )
+    with replacing(folder / SCORES_FILE) as draft:
+        draft.write_text(json.dumps(result.scores, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
-def _records(study: Study, main_weights: Array, effects: dict[str, dict[str, Array]]) -> Iterator[dict[str, Any]]:
-    words = np.array(study.tokens.words, object)[study.tokens.codes]
-    bounds = [*study.tokens.sentences.starts.tolist(), len(words)]
-    truth, place_among_scored = study.truth.astype(np.int8), study.scored.cumsum() - 1
-    for i, pair in enumerate(study.pairs):
+def _records(result: Result) -> Iterator[dict[str, Any]]:
+    selection, prediction, texts = result.selection, result.prediction, result.prediction.texts
+    main = result.maps.given.get(result.maps.main, result.shown[result.maps.main])
+    by_field = zip(texts.token_lists(), texts.split(main), texts.split(selection.truth.astype(np.int8)), strict=True)
+    by_map = {name: selection.texts.examples.split(weights) for name, weights in result.maps.rescaled.items()}
+    place_among_scored, labels = selection.scored.cumsum() - 1, prediction.corpus.task.labels
+    for i, (example, fields) in enumerate(zip(prediction.corpus.pairs, by_field, strict=True)):
         record: dict[str, Any] = {
-            "id": pair.id,
-            "label": pair.label,
-            "predicted_label": None if study.predicted is None else LABELS[study.predicted[i]],
-            "probabilities": None if study.probabilities is None else study.probabilities[i].tolist(),
-            "scored": bool(study.scored[i]),
+            "id": example.id,
+            "label": example.label,
+            "predicted_label": None if prediction.predicted is None else labels[prediction.predicted[i]],
+            "probabilities": None if prediction.probabilities is None else prediction.probabilities[i].tolist(),
+            "scored": bool(selection.scored[i]),
         }
-        has_truth = pair.premise_highlights or study.scores["truth"] == "heuristic"
-        for sentence, side in enumerate(SIDES, 2 * i):
-            span = slice(bounds[sentence], bounds[sentence + 1])
-            record[f"{side}_tokens"] = words[span].tolist()
-            record[f"{side}_weights"] = main_weights[span].tolist()
-            record[f"{side}_highlights"] = truth[span].tolist() if has_truth else None
-        if study.scored[i]:
-            span = slice(bounds[2 * i], bounds[2 * i + 2])
-            record["maps"] = {name: weights[span].tolist() for name, weights in study.maps.items()}
-            if effects:
+        has_truth = example.highlights[0] or not selection.has_highlights
+        for field, tokens, weights, truth in zip(texts.fields, *fields, strict=True):
+            record[f"{field}_tokens"], record[f"{field}_weights"] = tokens, weights.tolist()
+            record[f"{field}_highlights"] = truth.tolist() if has_truth else None
+        if selection.scored[i]:
+            record["maps"] = {name: parts[place_among_scored[i]].tolist() for name, parts in by_map.items()}
+            if result.effects:
                 record["faithfulness"] = {
                     name: {effect: float(values[place_among_scored[i]]) for effect, values in of_map.items()}
-                    for name, of_map in effects.items()
+                    for name, of_map in result.effects.items()
                 }
         yield record
 
@@ -97,45 +94,44 @@ def read_scores(folder: Path) -> Scores:
     return scores
 
 
-def read_maps(folder: Path) -> SavedMaps:
+def read_maps(folder: Path, task: Task) -> SavedMaps:
     path = folder / MAPS_FILE
     try:
         with path.open(encoding="utf-8") as file:
-            return _gather(json.loads(line) for line in file if line.strip())
+            return _gather((json.loads(line) for line in file if line.strip()), task)
     except OSError as error:
         raise KerasplausError(f"cannot read its {MAPS_FILE} ({error.strerror})") from error
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise KerasplausError(f"its {MAPS_FILE} is damaged") from error
 
 
-def _gather(records: Iterator[dict[str, Any]]) -> SavedMaps:
-    numbers = {label: number for number, label in enumerate((None, *LABELS), -1)}
-    premise_numbers: dict[tuple[str, ...], int] = {}
-    rows, flags = [], []
+def _gather(records: Iterator[dict[str, Any]], task: Task) -> SavedMaps:
+    rows, sentences, flags = [], [], []
     maps: dict[str, list[Array]] = {}
     effects: dict[str, dict[str, list[float]]] = {}
     for record in records:
-        premise = premise_numbers.setdefault(tuple(record["premise_tokens"]), len(premise_numbers))
-        rows.append((numbers[record["label"]], numbers[record["predicted_label"]], premise, bool(record["scored"])))
+        rows.append((record["label"], record["predicted_label"], bool(record["scored"])))
+        sentences += [" ".join(record[f"{field}_tokens"]) for field in task.fields]
         if record["scored"]:
-            flags += [record[f"{side}_highlights"] for side in SIDES]
+            flags += [record[f"{field}_highlights"] for field in task.fields]
             for name, weights in record["maps"].items():
                 maps.setdefault(name, []).append(np.array(weights, np.float64))
             for name, of_map in record.get("faithfulness", {}).items():
                 for effect, value in of_map.items():
                     effects.setdefault(name, {}).setdefault(effect, []).append(float(value))
 
-    gold, predicted, premises, scored = np.array(rows).T
-    sentences = Segments([len(sentence) for sentence in flags])
+    gold, predicted, chosen = zip(*rows, strict=True)
+    texts, scored = Texts.from_strings(sentences, task.fields, str.split), np.array(chosen)
+    size = texts.examples.lengths[scored].sum()
     if not maps or any(len(values) != scored.sum() for of_map in effects.values() for values in of_map.values()):
         raise ValueError("A scored pair lacks some of its figures.")
     return SavedMaps(
-        gold=gold,
-        predicted=None if (predicted < 0).any() else predicted,
-        premises=premises,
-        scored=scored.astype(bool),
-        sentences=sentences,
-        truth=np.fromiter(chain.from_iterable(flags), bool),
-        maps={name: np.concatenate(parts).reshape(sentences.size) for name, parts in maps.items()},
+        gold=task.numbers(gold),
+        predicted=None if None in predicted else task.numbers(predicted),
+        groups=texts.groups,
+        scored=scored,
+        texts=texts.take(np.flatnonzero(scored)),
+        truth=np.fromiter(chain.from_iterable(flags), bool).reshape(size),
+        maps={name: np.concatenate(parts).reshape(size) for name, parts in maps.items()},
         effects={name: {effect: np.array(each) for effect, each in of_map.items()} for name, of_map in effects.items()},
     )

@@ -1,61 +1,71 @@
-"""Which pairs a study scores, and what counts as the truth about their words."""
+"""The study's second step: which examples are scored, and what counts as the truth about their words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.examples import LABELS, Pair, label_numbers
-from kerasplaus.data.texts import Highlights, TokenizedPairs
-from kerasplaus.errors import KerasplausError
+from kerasplaus.data.texts import Highlights, Texts
+from kerasplaus.errors import KerasplausError, choices
+from kerasplaus.maps.heuristic import Similarity
+from kerasplaus.reading.vectors import load_vectors
+from kerasplaus.study.options import Options, some_of
+from kerasplaus.study.prediction import Prediction
 
-TRUTHS = ("first", "majority", "union")
 TRUTH_EPSILON = 0.5
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The scored pairs. Flat arrays here cover all the pairs, and `array[places]` is their scored part."""
+    """The scored examples. Flat arrays here cover all the examples, and `array[places]` is their scored part."""
 
-    scored: Array  # bool, one a pair
-    places: Array
-    tokens: TokenizedPairs  # of the scored pairs alone
+    prediction: Prediction
+    similarity: Similarity
+    labels: list[str]
+    scored: Array  # bool, one an example
     selected_by: str
     truth_name: str
-    truth: Array
-    other_annotator: Array | None  # annotator 2, where they saw every scored pair and are no part of the truth
+    truth: Array  # the highlights, or `heuristic > ε`
+    other_annotator: Array | None  # annotator 2, where they saw every scored example and are no part of the truth
     notes: list[str]
+
+    @cached_property
+    def texts(self) -> Texts:
+        """Of the scored examples alone."""
+        return self.prediction.texts.take(np.flatnonzero(self.scored))
+
+    @cached_property
+    def places(self) -> Array:
+        return self.prediction.texts.examples.tokens_of(np.flatnonzero(self.scored))
 
     @property
     def has_highlights(self) -> bool:
         return self.truth_name != "heuristic"
 
     def widen(self, scored_values: Array) -> Array:
-        """Undo `array[places]`, with zeros for the pairs that are not scored."""
+        """Undo `array[places]`, with zeros for the examples that are not scored."""
         values = np.zeros(len(self.truth), scored_values.dtype)
         values[self.places] = scored_values
         return values
 
 
-def select(
-    pairs: Sequence[Pair],
-    tokens: TokenizedPairs,
-    predicted: Array | None,
-    heuristic: Array,
-    *,
-    labels: Sequence[str],
-    truth: str,
-) -> Selection:
-    """The pairs that have one of `labels`. If any of them has highlights, only those that do."""
-    scored, selected_by, notes = _by_label(label_numbers(pairs), predicted, labels)
-    highlights = Highlights.of(pairs, tokens)
+def select(prediction: Prediction, options: Options) -> Selection:
+    """The examples that have one of the chosen labels. If any of them has highlights, only those that do."""
+    task, texts, truth = prediction.corpus.task, prediction.texts, options.truth
+    labels = some_of(task.default_labels if options.labels is None else options.labels, task.labels, "label")
+    if not labels:
+        raise KerasplausError(f"No label is chosen. Use {choices(task.labels)}.")
+    scored, selected_by, notes = _by_label(prediction, labels)
+    similarity = Similarity.of(texts, load_vectors(options.vectors, words=texts.words))
+    highlights = Highlights.of(prediction.corpus.pairs, texts)
     annotated = scored & (highlights.annotators > 0)
     other_annotator = None
     if annotated.any():
         if left_out := int(scored.sum() - annotated.sum()):
             notes.append(f"{left_out:,} of {scored.sum():,} pairs with these labels were never annotated: not scored.")
-        scored, flags = annotated, combine(highlights, tokens, truth)
+        scored, flags = annotated, combine(highlights, texts, truth)
         seen_once = int((highlights.annotators[scored] == 1).sum())
         if truth == "first" and not seen_once:
             other_annotator = highlights.marks[1]
@@ -64,26 +74,25 @@ def select(
         elif truth != "first" and seen_once:
             notes.append(f"{seen_once:,} scored pairs have only one annotator, who alone is their {truth}.")
     else:
-        truth, flags = "heuristic", heuristic > TRUTH_EPSILON
+        truth, flags = "heuristic", similarity.heuristic > TRUTH_EPSILON
         notes.append(
             f"These pairs have no highlights, so the truth is `heuristic > {TRUTH_EPSILON}`: "
             "the figures measure agreement with word similarity, not with people."
         )
-    numbers = np.flatnonzero(scored)
-    places = tokens.tokens_of(numbers)
-    if not flags[places].any():
+    if not (flags & texts.examples.spread(scored)).any():
         notes.append("No scored token is in the truth, so the figures of agreement are undefined.")
-    return Selection(scored, places, tokens.take(numbers), selected_by, truth, flags, other_annotator, notes)
+    return Selection(prediction, similarity, labels, scored, selected_by, truth, flags, other_annotator, notes)
 
 
-def combine(highlights: Highlights, tokens: TokenizedPairs, truth: str) -> Array:
+def combine(highlights: Highlights, texts: Texts, truth: str) -> Array:
     """The tokens marked by annotator 1 (`first`), by over half of the pair's annotators, or by any of them."""
     if truth == "first":
         return highlights.marks[0]
-    return highlights.share(tokens) > (0.5 if truth == "majority" else 0)
+    return highlights.share(texts) > (0.5 if truth == "majority" else 0)
 
 
-def _by_label(gold: Array, predicted: Array | None, labels: Sequence[str]) -> tuple[Array, str, list[str]]:
+def _by_label(prediction: Prediction, labels: Sequence[str]) -> tuple[Array, str, list[str]]:
+    task, gold, predicted = prediction.corpus.task, prediction.gold, prediction.predicted
     wanted = " or ".join(labels)
     if (gold >= 0).any():
         given, selected_by, notes = gold, "gold", []
@@ -92,8 +101,8 @@ def _by_label(gold: Array, predicted: Array | None, labels: Sequence[str]) -> tu
         notes = [f"The data has no labels, so the scored pairs are those predicted as {wanted}."]
     else:
         return np.ones(len(gold), bool), "all", ["There are no labels and no model, so every pair is scored."]
-    scored = np.isin(given, [LABELS.index(label) for label in labels])
+    scored = np.isin(given, task.numbers(labels))
     if not scored.any():
-        present = ",".join(LABELS[number] for number in np.unique(given[given >= 0]))
+        present = ",".join(task.labels[number] for number in np.unique(given[given >= 0]))
         raise KerasplausError(f"No pair's {selected_by} label is {wanted}. Choose others: --labels {present}")
     return scored, selected_by, notes

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.examples import LABELS, Pair, label_numbers
-from kerasplaus.data.texts import Highlights, TokenizedPairs
+from kerasplaus.data.examples import Pair
+from kerasplaus.data.task import NLI, Task
+from kerasplaus.data.texts import Highlights, Texts
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.data.vocabulary import Vocabulary
-from kerasplaus.maps.heuristic import heuristic_map
-from kerasplaus.models.batching import pad_pairs
+from kerasplaus.maps.heuristic import Similarity
 
 
 class Batch(NamedTuple):
-    """The lists are [premise, hypothesis], each (batch, time)."""
+    """The lists have (batch, time) for each field."""
 
     labels: Any
     ids: list[Any]
@@ -26,26 +26,28 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Examples:
-    tokens: TokenizedPairs
+    task: Task
+    texts: Texts
     labels: Array
     ids: Array
     marks: Highlights
-    highlights: Array  # the share of annotators who marked each token; zeros for a plain pair
+    highlights: Array  # the share of annotators who marked each token; zeros for a plain example
     heuristic: Array  # zeros for a neutral pair, which no similar word explains
 
     @classmethod
     def of(
-        cls, pairs: Sequence[Pair], tokens: TokenizedPairs, vocabulary: Vocabulary, vectors: WordVectors | None = None
+        cls, pairs: Sequence[Pair], texts: Texts, vocabulary: Vocabulary, vectors: WordVectors | None = None
     ) -> "Examples":
         """Without `vectors` the heuristic is left at zero."""
-        labels = label_numbers(pairs)
-        heuristic = np.zeros(tokens.sentences.size, np.float32)
+        labels, marks = NLI.numbers(pair.label for pair in pairs), Highlights.of(pairs, texts)
+        heuristic = np.zeros(texts.sentences.size, np.float32)
         if vectors is not None:
-            wanted = tokens.sentences.spread(np.repeat(labels != LABELS.index("neutral"), 2))
-            heuristic[wanted] = heuristic_map(tokens, vectors)[wanted]
-        marks = Highlights.of(pairs, tokens)
-        return cls(tokens, labels, vocabulary.encode(tokens), marks, marks.share(tokens).astype(np.float32), heuristic)
+            wanted = texts.examples.spread(np.isin(labels, NLI.numbers(NLI.explained_labels)))
+            heuristic[wanted] = Similarity.of(texts, vectors).heuristic[wanted]
+        return cls(
+            NLI, texts, labels, vocabulary.encode(texts), marks, marks.share(texts).astype(np.float32), heuristic
+        )
 
-    def batch(self, pairs: Array) -> Batch:
-        padded = (pad_pairs(self.tokens, values, pairs) for values in (self.ids, self.highlights, self.heuristic))
-        return Batch(self.labels[pairs], *padded)
+    def batch(self, numbers: Array) -> Batch:
+        padded = (self.texts.pad(values, numbers) for values in (self.ids, self.highlights, self.heuristic))
+        return Batch(self.labels[numbers], *padded)

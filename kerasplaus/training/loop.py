@@ -11,12 +11,11 @@ import tensorflow as tf
 from sklearn.metrics import average_precision_score, f1_score
 from tqdm import tqdm
 
-from kerasplaus.data.examples import LABELS
 from kerasplaus.errors import KerasplausError
 from kerasplaus.metrics.scaling import min_max
 from kerasplaus.models.batching import plan_batches
 from kerasplaus.models.inference import Runner
-from kerasplaus.models.nli import weights_in_order
+from kerasplaus.models.network import weights_in_order
 from kerasplaus.settings import Settings
 from kerasplaus.training.checkpoints import Progress
 from kerasplaus.training.examples import Examples
@@ -38,7 +37,7 @@ def train(
 ) -> None:
     """Run the epochs that `progress` lacks, and record them in it."""
     keras.utils.set_random_seed(settings.seed)
-    steps = settings.epochs * math.ceil(len(examples.tokens) / settings.batch_size)
+    steps = settings.epochs * math.ceil(len(examples.texts) / settings.batch_size)
     with strategy.scope():
         model, first_row = start.build(settings)
         schedule = _schedule(settings.learning_rate, steps)
@@ -49,18 +48,18 @@ def train(
         if progress.state:
             for variable, value in zip(state, progress.state, strict=True):
                 variable.assign(value)
-    step, runner = build_train_step(model, optimizer, settings, strategy), Runner(model, start.vocabulary)
+    step, runner = build_train_step(model, optimizer, settings, strategy), Runner(model, start.vocabulary, dev.task)
 
     for epoch in range(len(progress.history) + 1, settings.epochs + 1):
         name, began, total = f"Epoch {epoch}/{settings.epochs}", time.perf_counter(), 0.0
         # The order depends on the seed and the epoch alone, so workers agree on it and a resumed run repeats it.
-        batches = plan_batches(examples.tokens, settings.batch_size, np.random.default_rng([settings.seed, epoch]))
+        batches = plan_batches(examples.texts, settings.batch_size, np.random.default_rng([settings.seed, epoch]))
         for batch in tqdm(batches, name, unit="batch", leave=False, disable=None):
             total += float(step(examples.batch(batch))) * len(batch)
             _require_finite(total, epoch)
 
         figures = _measure(runner, dev, epoch)
-        loss = total / len(examples.tokens)
+        loss = total / len(examples.texts)
         progress.history.append({"epoch": epoch, "loss": loss, **figures})
         progress.state = [variable.numpy() for variable in state]
         if progress.best_epoch == epoch:
@@ -68,7 +67,7 @@ def train(
         after_epoch()
 
         shown = ", ".join(f"{key.replace('_', ' ')} {value:.3f}" for key, value in figures.items() if value is not None)
-        rate = len(examples.tokens) / (time.perf_counter() - began)
+        rate = len(examples.texts) / (time.perf_counter() - began)
         log.info(f"{name}: loss {loss:.3f}, {shown} ({rate:,.0f} pairs/s)")
 
 
@@ -88,11 +87,12 @@ def _require_finite(value: float, epoch: int) -> None:
 
 
 def _measure(runner: Runner, dev: Examples, epoch: int) -> dict[str, float | None]:
-    """Average precision is against annotator 1, on entailment and contradiction, where both sentences are marked."""
-    probabilities, attention = runner.run(dev.tokens)
+    """Average precision is against annotator 1, on the labels for which every field is marked."""
+    probabilities, attention = runner.attention(dev.texts)
     _require_finite(float(probabilities.sum()), epoch)
-    predicted, sentences = probabilities.argmax(axis=1), dev.tokens.sentences
-    scored = sentences.spread(np.repeat((dev.labels != LABELS.index("neutral")) & (dev.marks.annotators > 0), 2))
+    predicted, sentences = probabilities.argmax(axis=1), dev.texts.sentences
+    explained = np.isin(dev.labels, dev.task.numbers(dev.task.explained_labels))
+    scored = dev.texts.examples.spread(explained & (dev.marks.annotators > 0))
     truth, weights = dev.marks.marks[0][scored], min_max(attention, sentences)[scored]
     return {
         "dev_accuracy": float((predicted == dev.labels).mean()),

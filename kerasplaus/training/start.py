@@ -7,12 +7,12 @@ import keras
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.texts import Texts
 from kerasplaus.data.tokens import TOKEN
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.data.vocabulary import FIRST_WORD, Vocabulary
 from kerasplaus.errors import KerasplausError
-from kerasplaus.models.nli import build_nli_model, embedding_table, weights_in_order
+from kerasplaus.models.network import build_network, embedding_table, weights_in_order
 from kerasplaus.serving.folder import ModelFolder
 from kerasplaus.serving.saved_model import restore
 from kerasplaus.settings import Settings
@@ -29,7 +29,7 @@ class Start:
 
     def build(self, settings: Settings) -> tuple[keras.Model, int]:
         """The model, and the first row of its table that may move. New words learn even beside frozen ones."""
-        model = build_nli_model(settings, *self.table.shape)
+        model = build_network(settings, *self.table.shape)
         table = embedding_table(model)
         for variable, value in zip(weights_in_order(model), self.weights, strict=False):
             if variable is not table:
@@ -41,12 +41,12 @@ class Start:
         return model, self.first_new_row or 0
 
 
-def plan_start(tokens: TokenizedPairs, vectors: WordVectors, seed: int, init: ModelFolder | None) -> Start:
+def plan_start(texts: Texts, vectors: WordVectors, seed: int, init: ModelFolder | None) -> Start:
     """Every word that has a vector gets a row, so the model knows more words than it was trained on.
 
     A training word without a vector gets a random one of the usual size. Padding and the unknown word are zeros.
     """
-    covered = tokens.per_token(vectors.__contains__)
+    covered = texts.per_token(vectors.__contains__)
     log.info(f"Vectors ({vectors.name}) cover {covered.mean():.1%} of the training tokens.")
     if covered.mean() < 0.5:
         log.warning("Most training words have no vector and start at random. Pass --vectors for this language.")
@@ -65,7 +65,7 @@ def plan_start(tokens: TokenizedPairs, vectors: WordVectors, seed: int, init: Mo
         old_words, old_table, candidates = init.vocabulary.words, embedding_table(model).numpy(), []
         weights = [variable.numpy() for variable in weights_in_order(model)]
 
-    words = list(dict.fromkeys([*old_words, *candidates, *tokens.words]))
+    words = list(dict.fromkeys([*old_words, *candidates, *texts.words]))
     rows = vectors.lookup(words[len(old_words) :])
     missing = ~rows.any(axis=1)
     spread = vectors.table.std() if vectors.table.any() else 0.3

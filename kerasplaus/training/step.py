@@ -7,8 +7,7 @@ import tensorflow as tf
 
 from kerasplaus.data.vocabulary import PADDING
 from kerasplaus.layers.attention_parts import Tensor
-from kerasplaus.models.inference import IDS, PER_TOKEN
-from kerasplaus.models.nli import named_outputs
+from kerasplaus.models.network import named_outputs, per_field
 from kerasplaus.settings import Settings
 from kerasplaus.training.examples import Batch
 from kerasplaus.training.losses import diversity_loss, entropy_loss, heuristic_loss, highlight_loss
@@ -24,7 +23,7 @@ def build_train_step(
     outputs = model.get_layer("logits").output, named_outputs(model, "attention"), named_outputs(model, "states")
     inside = keras.Model(model.inputs, outputs)
 
-    def pair_losses(batch: Batch) -> Tensor:
+    def example_losses(batch: Batch) -> Tensor:
         logits, attention, states = inside(batch.ids, training=True)
         total = tf.nn.sparse_softmax_cross_entropy_with_logits(batch.labels, logits)
         masks = [ids != PADDING for ids in batch.ids]
@@ -35,17 +34,21 @@ def build_train_step(
             (settings.diversity_weight, diversity_loss, masks, states),
         ):
             if weight:
-                total += weight * (loss(truths[0], outputs[0]) + loss(truths[1], outputs[1])) / 2
+                total += weight * sum(map(loss, truths, outputs)) / len(masks)
         return total
 
     def on_replica(batch: Batch) -> Tensor:
         shard, row_weight = _shard(batch)
         with tf.GradientTape() as tape:
-            loss = tf.reduce_sum(pair_losses(shard)) * row_weight
+            loss = tf.reduce_sum(example_losses(shard)) * row_weight
         optimizer.apply(tape.gradient(loss, model.trainable_weights), model.trainable_weights)
         return loss
 
-    @tf.function(input_signature=[Batch(tf.TensorSpec((None,), tf.int32), IDS, PER_TOKEN, PER_TOKEN)], autograph=False)
+    maps = per_field(model, "float32")
+
+    @tf.function(
+        input_signature=[Batch(tf.TensorSpec((None,), tf.int32), per_field(model), maps, maps)], autograph=False
+    )
     def step(batch: Batch) -> Tensor:
         return strategy.reduce("SUM", strategy.run(on_replica, args=(batch,)), axis=None)
 

@@ -3,24 +3,25 @@
 import logging
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from kerasplaus.errors import KerasplausError
 from kerasplaus.metrics.bootstrap import RESAMPLES
 from kerasplaus.study.comparison import Run, subtract
-from kerasplaus.study.result import FORMAT, Scores
+from kerasplaus.study.options import whole_number
+from kerasplaus.study.result import FORMAT
 from kerasplaus.study.saved_runs import read_scores
-from kerasplaus.workflows.score_options import checked_seed
 
 logger = logging.getLogger(__name__)
 
 
-def compare(folders: Iterable[str | Path], *, seed: int = 0) -> Scores:
+def compare(folders: Iterable[str | Path], *, seed: int = 0) -> dict[str, Any]:
     """Put the scores saved by `score(out=…)` side by side, with each later run's differences from the first.
 
     Two runs that scored the same pairs against the same truth get paired 95 % intervals for their differences. Any
     other two get the plain differences and a note. `docs/metrics.md` describes the result.
     """
-    seed = checked_seed(seed)
+    seed = whole_number(seed, "seed", least=0)
     paths = [Path(folders)] if isinstance(folders, str | Path) else [Path(folder) for folder in folders]
     if len(paths) < 2:
         raise KerasplausError("A comparison needs two or more folders made by `kerasplaus score --out`.")

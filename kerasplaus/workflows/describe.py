@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.examples import LABELS, Pair, label_numbers
-from kerasplaus.data.parts_of_speech import HOW_TO_INSTALL, tag_sentences
-from kerasplaus.data.texts import SIDES, Highlights, TokenizedPairs
-from kerasplaus.reading.corpus import read_corpus
+from kerasplaus.data.parts_of_speech import HOW_TO_INSTALL, tag_tokens
+from kerasplaus.data.texts import Highlights, Texts
+from kerasplaus.reading.corpus import Corpus, read_corpus
 from kerasplaus.serving.folder import read_folder
 
 FORMAT = 1
@@ -37,14 +36,14 @@ def describe(
     vocabulary = None if model is None else read_folder(model).vocabulary
     corpus = read_corpus(data, columns=columns, label_order=label_order)
     other = None if against is None else read_corpus(against)
-    tokens = TokenizedPairs.of(corpus.pairs)
-    highlights = Highlights.of(corpus.pairs, tokens)
+    texts = Texts.of(corpus.pairs)
+    highlights = Highlights.of(corpus.pairs, texts)
     annotated = np.flatnonzero(highlights.annotators)
-    marks = highlights.marks[0, tokens.tokens_of(annotated)]
-    parts_of_speech = _parts_of_speech([corpus.pairs[n] for n in annotated], marks) if len(annotated) else None
+    marks = highlights.marks[0, texts.examples.tokens_of(annotated)]
+    parts_of_speech = _parts_of_speech(texts.take(annotated), marks) if len(annotated) else None
 
     notes = []
-    if str(data) == "sample":
+    if corpus.name == "sample":
         notes.append("The sample is model-labelled: a language model wrote its sentences, labels and highlights.")
     if len(annotated) and parts_of_speech is None:
         notes.append(HOW_TO_INSTALL)
@@ -56,29 +55,30 @@ def describe(
         "pairs": len(corpus.pairs),
         "skipped": corpus.skipped,
         "unaligned": corpus.unaligned,
-        "distinct_premises": int(tokens.premise_groups.max()) + 1,
-        "tokens": tokens.sentences.size,
-        "distinct_words": len(tokens.words),
-        "labels": _labels(label_numbers(corpus.pairs), tokens, highlights),
-        "lengths": {side: _spread(tokens.sentences.lengths[n::2]) for n, side in enumerate(SIDES)},
+        "distinct_premises": int(texts.groups.max()) + 1,
+        "tokens": texts.sentences.size,
+        "distinct_words": len(texts.words),
+        "labels": _labels(corpus, texts, highlights),
+        "lengths": {side: _spread(lengths) for side, lengths in zip(texts.fields, texts.lengths.T, strict=True)},
         "annotated_pairs": len(annotated),
         "annotators": int(highlights.annotators.max()),
         "highlight_rate": _mean(marks),
         "parts_of_speech": parts_of_speech,
-        "unknown_to_model": None if vocabulary is None else _unknown(tokens, vocabulary, str(model)),
-        "unknown_to_other_data": other and _unknown(tokens, set(TokenizedPairs.of(other.pairs).words), other.name),
+        "unknown_to_model": None if vocabulary is None else _unknown(texts, vocabulary, str(model)),
+        "unknown_to_other_data": other and _unknown(texts, set(Texts.of(other.pairs).words), other.name),
         "notes": notes,
     }
 
 
-def _labels(numbers: Array, tokens: TokenizedPairs, highlights: Highlights) -> dict[str, Any] | None:
+def _labels(corpus: Corpus, texts: Texts, highlights: Highlights) -> dict[str, Any] | None:
+    numbers = corpus.task.numbers(example.label for example in corpus.pairs)
     if (numbers < 0).all():
         return None
     labels = {}
-    for number, label in enumerate(LABELS):
+    for number, label in enumerate(corpus.task.labels):
         has_label = numbers == number
         annotated = np.flatnonzero(has_label & (highlights.annotators > 0))
-        rate = _mean(highlights.marks[0, tokens.tokens_of(annotated)])
+        rate = _mean(highlights.marks[0, texts.examples.tokens_of(annotated)])
         labels[label] = {"pairs": int(has_label.sum()), "share": _mean(has_label), "highlight_rate": rate}
     return labels
 
@@ -93,14 +93,13 @@ def _spread(lengths: Array) -> dict[str, float]:
     }
 
 
-def _parts_of_speech(pairs: list[Pair], marks: Array) -> dict[str, Any] | None:
+def _parts_of_speech(texts: Texts, marks: Array) -> dict[str, Any] | None:
     """By tag, the most highlighted first. None without spaCy."""
-    sentences = tag_sentences([text for pair in pairs for text in (pair.premise, pair.hypothesis)])
-    if sentences is None:
+    if (tagged := tag_tokens(texts)) is None:
         return None
-    names, tags = np.unique([tag for sentence in sentences for tag in sentence], return_inverse=True)
+    names, tags = tagged
     return {
-        str(names[tag]): {
+        names[tag]: {
             "share_of_highlights": _mean(tags[marks] == tag),
             "share_of_tokens": _mean(tags == tag),
             "highlight_rate": _mean(marks[tags == tag]),
@@ -109,16 +108,16 @@ def _parts_of_speech(pairs: list[Pair], marks: Array) -> dict[str, Any] | None:
     }
 
 
-def _unknown(tokens: TokenizedPairs, known: Container[str], name: str) -> dict[str, Any]:
-    counts = np.bincount(tokens.codes) * np.array([word not in known for word in tokens.words])
+def _unknown(texts: Texts, known: Container[str], name: str) -> dict[str, Any]:
+    counts = np.bincount(texts.codes) * np.array([word not in known for word in texts.words])
     commonest = np.argsort(-counts, kind="stable")[:COMMONEST]
     return {
         "name": name,
         "tokens": int(counts.sum()),
-        "token_share": float(counts.sum() / tokens.sentences.size),
+        "token_share": float(counts.sum() / texts.sentences.size),
         "words": int(np.count_nonzero(counts)),
         "word_share": _mean(counts > 0),
-        "commonest": [{"word": tokens.words[code], "count": int(counts[code])} for code in commonest if counts[code]],
+        "commonest": [{"word": texts.words[code], "count": int(counts[code])} for code in commonest if counts[code]],
     }
 
 

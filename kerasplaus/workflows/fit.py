@@ -6,27 +6,29 @@ import json
 import logging
 import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError
-from kerasplaus.files import publishing, require_writable
+from kerasplaus.files import publishing, writing_in
 from kerasplaus.reading.vectors import load_vectors
 from kerasplaus.report.figures.saving import save_figure
 from kerasplaus.report.figures.training_curve import draw_training_curve
-from kerasplaus.serving.folder import KEYS, ModelFolder, holds_model, pair_hashes, read_folder
-from kerasplaus.serving.predictor import Predictor, load
+from kerasplaus.serving.folder import KEYS, ModelFolder, example_hashes, holds_model, read_folder
 from kerasplaus.serving.saved_model import export
+from kerasplaus.serving.trained import TrainedModel
 from kerasplaus.settings import ARCHITECTURE, Settings
 from kerasplaus.training.checkpoints import CHECKPOINT, Progress, load_checkpoint, require_same_run, save_checkpoint
 from kerasplaus.training.examples import Examples
 from kerasplaus.training.loop import train
 from kerasplaus.training.start import Start, plan_start
 from kerasplaus.training.strategies import all_agree, choose_strategy, describe_devices, is_chief
+from kerasplaus.workflows.load import load
 from kerasplaus.workflows.training_data import Data, Split, read_splits
 
 log = logging.getLogger(__name__)
@@ -46,7 +48,7 @@ def fit(
     strategy: str | tf.distribute.Strategy = "auto",
     columns: Mapping[str, str] | None = None,
     label_order: Sequence[str] | None = None,
-) -> Predictor:
+) -> TrainedModel:
     """Train a model, keep the epoch with the best dev macro F1, write it to the folder `out`, and return it loaded.
 
     `data` and `dev` are a file, several files, `sample`, `esnli`, or a list of `Pair`s. `init` names a model to
@@ -58,47 +60,49 @@ def fit(
     if isinstance(strategy, str):
         strategy = choose_strategy(strategy)
     chief = is_chief(strategy)
-    if chief:
-        _check_destination(out, resume=resume, overwrite=overwrite)
-
-    training, held = read_splits(data, dev, limit=limit, seed=settings.seed, columns=columns, label_order=label_order)
-    start, examples, dev_examples, vectors_name = _prepare(training, held, vectors, settings, parent)
-    run = _identify(settings, training, held, start)
-    progress = Progress(run)
-    if resume and (out / CHECKPOINT).exists():
-        progress = load_checkpoint(out)
-        require_same_run(progress.run, run, out)
-        log.info(f"Resuming after epoch {len(progress.history)}.")
-    elif resume and holds_model(out) and not overwrite:
-        require_same_run(read_folder(out).training["run"], run, out)
-        log.info(f"{out} is already finished.")
-        return load(out)
-
-    try:
-        if not all_agree(strategy, zlib.crc32(json.dumps([run, len(progress.history)]).encode())):
-            raise KerasplausError("The workers differ in data, settings or checkpoint. Give all one command and --out.")
-        log.info(f"Training on {len(training.pairs):,} pairs, on {describe_devices(strategy)}.")
-        keep = (lambda: save_checkpoint(progress, out)) if chief else (lambda: None)
-        train(start, examples, dev_examples, settings, strategy, progress, keep)
+    with writing_in(out) if chief else nullcontext():
         if chief:
-            hashes = pair_hashes(examples.tokens)
-            record = {
-                "data": training.sources,
-                "dev_data": held.sources,
-                "vectors": vectors_name,
-                "init": parent and parent.path.resolve().name,
-                "best": progress.history[progress.best_epoch - 1],
-                "history": progress.history,
-                "run": run,
-            }
-            seen = hashes if parent is None else np.concatenate([parent.training_hashes, hashes])
-            _publish(ModelFolder(out, settings, start.vocabulary, start.table.shape[1], seen, record), progress)
-        all_agree(strategy, 0)  # the other workers wait here for the chief's folder
-    except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
-        raise KerasplausError("Lost contact with another worker. Start them all again with --resume.") from error
-    except tf.errors.ResourceExhaustedError as error:
-        raise KerasplausError("Out of memory. Lower --batch-size or --units.") from error
-    return load(out)
+            _check_destination(out, resume=resume, overwrite=overwrite)
+        training, held = read_splits(
+            data, dev, limit=limit, seed=settings.seed, columns=columns, label_order=label_order
+        )
+        start, examples, dev_examples, vectors_name = _prepare(training, held, vectors, settings, parent)
+        run = _identify(settings, training, held, start)
+        progress = Progress(run)
+        if resume and (out / CHECKPOINT).exists():
+            progress = load_checkpoint(out)
+            require_same_run(progress.run, run, out)
+            log.info(f"Resuming after epoch {len(progress.history)}.")
+        elif resume and holds_model(out) and not overwrite:
+            require_same_run(read_folder(out).training["run"], run, out)
+            log.info(f"{out} is already finished.")
+            return load(out)
+
+        try:
+            if not all_agree(strategy, zlib.crc32(json.dumps([run, len(progress.history)]).encode())):
+                raise KerasplausError("The workers differ in data, settings or checkpoint. Give all one command.")
+            log.info(f"Training on {len(training.pairs):,} pairs, on {describe_devices(strategy)}.")
+            keep = (lambda: save_checkpoint(progress, out)) if chief else (lambda: None)
+            train(start, examples, dev_examples, settings, strategy, progress, keep)
+            if chief:
+                hashes = example_hashes(examples.texts)
+                record = {
+                    "data": training.sources,
+                    "dev_data": held.sources,
+                    "vectors": vectors_name,
+                    "init": parent and parent.path.resolve().name,
+                    "best": progress.history[progress.best_epoch - 1],
+                    "history": progress.history,
+                    "run": run,
+                }
+                seen = hashes if parent is None else np.concatenate([parent.training_hashes, hashes])
+                _publish(ModelFolder(out, settings, start.vocabulary, start.table.shape[1], seen, record), progress)
+            all_agree(strategy, 0)  # the other workers wait here for the chief's folder
+        except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
+            raise KerasplausError("Lost contact with another worker. Start them all again with --resume.") from error
+        except tf.errors.ResourceExhaustedError as error:
+            raise KerasplausError("Out of memory. Lower --batch-size or --units.") from error
+        return load(out)
 
 
 def _settings_for(settings: Settings | None, parent: ModelFolder | None) -> Settings:
@@ -112,7 +116,6 @@ def _settings_for(settings: Settings | None, parent: ModelFolder | None) -> Sett
 
 
 def _check_destination(out: Path, *, resume: bool, overwrite: bool) -> None:
-    require_writable(out)
     finished = holds_model(out)
     if resume or overwrite:
         return
@@ -125,7 +128,7 @@ def _check_destination(out: Path, *, resume: bool, overwrite: bool) -> None:
 def _prepare(
     training: Split, dev: Split, source: str | Path, settings: Settings, parent: ModelFolder | None
 ) -> tuple[Start, Examples, Examples, str]:
-    tokens, dev_tokens = TokenizedPairs.of(training.pairs), TokenizedPairs.of(dev.pairs)
+    tokens, dev_tokens = Texts.of(training.pairs), Texts.of(dev.pairs)
     vectors = load_vectors("bundled")
     if source != "bundled":  # of a large file, keep the data's words and common English
         vectors = load_vectors(source, words={*tokens.words, *dev_tokens.words, *vectors.words})

@@ -6,8 +6,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from kerasplaus.reading.corpus import read_rows
-from kerasplaus.reading.rows import Row
+from kerasplaus.reading.rows import Row, read_rows
+from kerasplaus.workflows.load import load
 
 log = logging.getLogger(__name__)
 
@@ -24,8 +24,6 @@ def predict(
     """One record for every row, in order and in constant memory. An unusable row has an `error` and no label."""
     rows = iter(read_rows(data, columns=columns, label_order=label_order, with_annotations=False))
     first = list(islice(rows, 1))  # a bad file should fail before TensorFlow takes its seconds to load
-    from kerasplaus.serving.predictor import load
-
     predictor, unusable = load(model), 0
     for chunk in _chunks(chain(first, rows)):
         explanations = iter(predictor.explain([row.pair for row in chunk if not row.problem]))

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from kerasplaus.data.examples import Pair
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError
-from kerasplaus.reading.corpus import content_hash, read_corpus
+from kerasplaus.reading.corpus import read_corpus
 
 log = logging.getLogger(__name__)
 
@@ -49,27 +49,23 @@ def _as_list(data: Data) -> list[Any]:
 
 def _read(data: Data, bare_esnli: str, limit: int | None, options: dict[str, Any]) -> Split:
     items = _as_list(data)
-    if not items or not (
-        all(isinstance(item, Pair) for item in items) or all(isinstance(i, str | Path) for i in items)
-    ):
-        raise KerasplausError("Give `fit` a file, a list of files, or a list of labelled `Pair`s.")
-    if isinstance(items[0], Pair):
-        inputs = [("pairs", content_hash(items[:limit]), items[:limit])]
-    else:
+    if items and all(isinstance(item, str | Path) for item in items):
         corpora = [read_corpus(bare_esnli if item == "esnli" else item, limit=limit, **options) for item in items]
-        inputs = [(corpus.name, corpus.sha256, corpus.pairs) for corpus in corpora]
-    for name, _, pairs in inputs:
-        if any(pair.label is None for pair in pairs):
-            raise KerasplausError(f"{name}: training needs labels. Add a `label` column, or name it with --columns.")
+    else:
+        corpora = [read_corpus(items, limit=limit)]
+    for corpus in corpora:
+        if any(pair.label is None for pair in corpus.pairs):
+            advice = "Add a `label` column, or name it with --columns."
+            raise KerasplausError(f"{corpus.name}: training needs labels. {advice}")
     return Split(
-        [pair for *_, pairs in inputs for pair in pairs],
-        [{"name": name, "sha256": sha256, "pairs": len(pairs)} for name, sha256, pairs in inputs],
+        [pair for corpus in corpora for pair in corpus.pairs],
+        [{"name": corpus.name, "sha256": corpus.sha256, "pairs": len(corpus.pairs)} for corpus in corpora],
     )
 
 
 def _hold_out(split: Split, seed: int) -> tuple[Split, Split]:
     """By premise: pairs that share one are so alike that splitting them would flatter the dev figures."""
-    groups = TokenizedPairs.of(split.pairs).premise_groups
+    groups = Texts.of(split.pairs).groups
     premises = groups.max() + 1
     if premises < 2:
         raise KerasplausError("All the pairs share one premise, so none can be held out. Add pairs, or pass --dev.")

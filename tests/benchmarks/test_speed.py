@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from kerasplaus.data.examples import Pair
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.texts import Texts
 from kerasplaus.models.inference import with_attention
-from kerasplaus.models.nli import build_nli_model
+from kerasplaus.models.network import build_network
 from kerasplaus.settings import Settings
 
 SETTINGS = Settings(units=3, attention_units=4, hidden_units=5)
@@ -24,7 +24,7 @@ def load(monkeypatch):
 
 @pytest.fixture(scope="module")
 def ours():
-    model, rng = build_nli_model(SETTINGS, 9, 6, packed=True), np.random.default_rng(0)
+    model, rng = build_network(SETTINGS, 9, 6, packed=True), np.random.default_rng(0)
     model.set_weights([rng.normal(0, 0.6, weight.shape) for weight in model.weights])
     return model
 
@@ -54,7 +54,7 @@ def torch_weights(ours):
 
 
 def test_the_stock_keras_peer_computes_our_function(ours):
-    stock = build_nli_model(SETTINGS, 9, 6, packed=False)
+    stock = build_network(SETTINGS, 9, 6, packed=False)
     stock.set_weights(ours.get_weights())
     assert_same_outputs(with_attention(stock)(PADDED), ours, PADDED)
 
@@ -70,19 +70,19 @@ def test_the_pytorch_peers_compute_our_function(load, ours, packed, ids):
 
 
 def test_the_unshared_pairs_have_each_premise_once(load):
-    tokens = TokenizedPairs.of([Pair(f"p{premise}", f"h{k}") for k in range(3) for premise in range(20)])
+    tokens = Texts.of([Pair(f"p{premise}", f"h{k}") for k in range(3) for premise in range(20)])
     chosen = load("speed_batches").one_pair_a_premise(tokens, np.random.default_rng(0))
-    assert sorted(tokens.premise_groups[chosen]) == list(range(20))
+    assert sorted(tokens.groups[chosen]) == list(range(20))
 
 
 def test_a_sample_of_batches_spans_the_lengths_and_keeps_their_mean(load):
-    tokens = TokenizedPairs.of([Pair("p " * length, "h") for length in range(1, 10)])
+    tokens = Texts.of([Pair("p " * length, "h") for length in range(1, 10)])
     sample = load("speed_batches").sample_batches(tokens, list(np.arange(9)[::-1, None]), 3)
     assert np.concatenate(sample).tolist() == [1, 4, 7]
 
 
 def test_the_peers_batches_are_sorted_by_both_lengths(load):
-    tokens = TokenizedPairs.of([Pair("p " * p, "h " * h) for p in (2, 9) for h in (1, 5)] * 4)
+    tokens = Texts.of([Pair("p " * p, "h " * h) for p in (2, 9) for h in (1, 5)] * 4)
     batches = load("speed_batches").length_sorted_batches(tokens, 4)
     assert sorted(np.concatenate(batches)) == list(range(16))
     assert load("speed_batches").padding_share(tokens, batches) == 0

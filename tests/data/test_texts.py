@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kerasplaus.data.examples import Pair
-from kerasplaus.data.texts import Highlights, TokenizedPairs
+from kerasplaus.data.texts import Highlights, Texts
 from kerasplaus.data.tokens import MAX_TOKENS, is_content_word
 from kerasplaus.errors import KerasplausError
 
@@ -14,16 +14,18 @@ pair_lists = st.lists(st.builds(Pair, sentences, sentences), min_size=1, max_siz
 
 
 def token_lists(pairs):
-    return [tokens for pair in pairs for tokens in (pair.premise_tokens, pair.hypothesis_tokens)]
+    return [(pair.premise_tokens, pair.hypothesis_tokens) for pair in pairs]
 
 
 @seeded
 @given(pair_lists)
 def test_the_flat_arrays_hold_each_pairs_tokens(pairs):
-    tokens = TokenizedPairs.of(pairs)
+    tokens = Texts.of(pairs)
     assert len(tokens) == len(pairs)
     assert tokens.token_lists() == token_lists(pairs)
-    assert tokens.is_content.tolist() == [is_content_word(word) for words in token_lists(pairs) for word in words]
+    assert tokens.is_content.tolist() == [
+        is_content_word(word) for first, second in token_lists(pairs) for word in first + second
+    ]
 
 
 @seeded
@@ -31,25 +33,25 @@ def test_the_flat_arrays_hold_each_pairs_tokens(pairs):
 def test_premises_with_the_same_tokens_are_one_group(pairs):
     numbers = {}
     expected = [numbers.setdefault(tuple(pair.premise_tokens), len(numbers)) for pair in pairs]
-    assert TokenizedPairs.of(pairs).premise_groups.tolist() == expected
+    assert Texts.of(pairs).groups.tolist() == expected
 
 
 @seeded
 @given(pair_lists, st.data())
 def test_take_gives_the_chosen_pairs_in_the_order_asked(pairs, data):
     chosen = data.draw(st.lists(st.integers(0, len(pairs) - 1), min_size=1))
-    assert TokenizedPairs.of(pairs).take(np.array(chosen)).token_lists() == token_lists([pairs[i] for i in chosen])
+    assert Texts.of(pairs).take(np.array(chosen)).token_lists() == token_lists([pairs[i] for i in chosen])
 
 
 def test_keep_drops_tokens_and_leaves_the_rest_in_order():
-    tokens = TokenizedPairs.of([Pair("The dog runs.", "A pet")])
-    assert tokens.keep(tokens.is_content).token_lists() == [["dog", "runs"], ["pet"]]
+    tokens = Texts.of([Pair("The dog runs.", "A pet")])
+    assert tokens.keep(tokens.is_content).token_lists() == [(["dog", "runs"], ["pet"])]
 
 
 @pytest.mark.parametrize("hypothesis", [" ", "a " * (MAX_TOKENS + 1)], ids=["empty", "too long"])
 def test_an_unusable_sentence_is_named(hypothesis):
     with pytest.raises(KerasplausError, match="Pair 2: the hypothesis has"):
-        TokenizedPairs.of([Pair("a", "a " * MAX_TOKENS), Pair("a", hypothesis)])
+        Texts.of([Pair("a", "a " * MAX_TOKENS), Pair("a", hypothesis)])
 
 
 def test_the_share_of_highlights_counts_only_the_annotators_who_saw_a_pair():
@@ -58,7 +60,7 @@ def test_the_share_of_highlights_counts_only_the_annotators_who_saw_a_pair():
         Pair("a", "c"),
         Pair("a", "c", None, None, ((False,),), ((True,),)),
     ]
-    tokens = TokenizedPairs.of(pairs)
+    tokens = Texts.of(pairs)
     highlights = Highlights.of(pairs, tokens)
     assert highlights.annotators.tolist() == [2, 0, 1]
     assert highlights.share(tokens).tolist() == [1, 0.5, 0, 0, 0, 0, 1]
@@ -67,4 +69,4 @@ def test_the_share_of_highlights_counts_only_the_annotators_who_saw_a_pair():
 def test_highlights_of_the_wrong_length_are_refused():
     pairs = [Pair("a", "b"), Pair("a b", "c", None, None, ((True,),), ((True,),))]
     with pytest.raises(KerasplausError, match="Pair 2: highlights need one flag a token"):
-        Highlights.of(pairs, TokenizedPairs.of(pairs))
+        Highlights.of(pairs, Texts.of(pairs))

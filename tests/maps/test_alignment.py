@@ -62,11 +62,6 @@ def test_the_error_shows_where_the_spellings_part():
         numbers_of("A dog runs", "A Ġcat Ġruns")
 
 
-def test_an_unknown_merge_is_refused():
-    with pytest.raises(KerasplausError, match="Use max or sum"):
-        numbers_of("a", "a", merge="mean")
-
-
 @pytest.fixture(scope="module")
 def esnli_sentences(real_data):
     """Each distinct sentence of the test file, with one annotator's highlights."""

@@ -1,41 +1,32 @@
 import numpy as np
 import pytest
+from toys import classify_words, digit_pairs, probe_of
 
-from kerasplaus.data.examples import Pair
-from kerasplaus.data.texts import TokenizedPairs
-from kerasplaus.maps import erasure
+from kerasplaus.maps import probe as probing
 from kerasplaus.maps.erasure import erasure_map
 
 
-@pytest.mark.parametrize("chunk", [1, 25, erasure.CHUNK_TOKENS])
-def test_erasure_equals_rewriting_each_pair_without_each_token(runner, tokens, monkeypatch, chunk):
-    def predict(premise, hypothesis):
-        return runner.probabilities(TokenizedPairs.of([Pair(" ".join(premise), " ".join(hypothesis))]))[0]
-
-    expected, sentences = [], tokens.token_lists()
-    for pair in zip(sentences[::2], sentences[1::2], strict=True):
-        whole = predict(*pair)
+@pytest.mark.parametrize("chunk", [1, 25, probing.CHUNK_TOKENS])
+def test_erasure_equals_rewriting_each_pair_without_each_token(monkeypatch, chunk):
+    texts, expected = digit_pairs([6, 4, 6, 1, 1, 1, 1, 8]), []
+    for pair in texts.token_lists():
+        whole = classify_words(*pair)
         for side, words in enumerate(pair):
             for i in range(len(words)):
                 shorter = list(pair)
                 shorter[side] = words[:i] + words[i + 1 :] or words
-                expected.append((whole - predict(*shorter))[whole.argmax()])
+                expected.append((whole - classify_words(*shorter))[whole.argmax()])
 
-    monkeypatch.setattr(erasure, "CHUNK_TOKENS", chunk)
-    np.testing.assert_allclose(erasure_map(runner.probabilities, tokens), expected, atol=1e-5)
-
-
-def test_a_sentence_keeps_its_only_token(runner):
-    assert erasure_map(runner.probabilities, TokenizedPairs.of([Pair("dog", "cat")])).tolist() == [0, 0]
+    monkeypatch.setattr(probing, "CHUNK_TOKENS", chunk)
+    np.testing.assert_allclose(erasure_map(probe_of(texts))[0], expected, atol=1e-12)
 
 
-def test_the_copies_of_a_long_sentence_are_made_in_chunks():
-    sizes = []
+def test_a_sentence_keeps_its_only_token():
+    assert erasure_map(probe_of(digit_pairs([1, 1])))[0].tolist() == [0, 0]
 
-    def probabilities(tokens):
-        sizes.append(tokens.sentences.size)
-        return np.full((len(tokens), 3), 1 / 3)
 
-    erasure_map(probabilities, TokenizedPairs.of([Pair("dog " * 2048, "cat")]))
-    assert sum(sizes[1:]) == 2048 * 2048
-    assert max(sizes) <= erasure.CHUNK_TOKENS + 2048
+def test_the_copies_of_a_long_sentence_are_made_in_chunks(monkeypatch):
+    monkeypatch.setattr(probing, "CHUNK_TOKENS", 1000)
+    probe = probe_of(digit_pairs([100, 1]))
+    erasure_map(probe)
+    assert 1 < max(map(len, probe.classifier.calls)) <= 11

@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from kerasplaus.data.examples import Pair
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.texts import Texts
 from kerasplaus.data.tokens import is_content_word
 from kerasplaus.data.vectors import WordVectors
-from kerasplaus.maps.heuristic import cosine_matrix, heuristic_map, unit_vectors
+from kerasplaus.maps.heuristic import Similarity, cosine_matrix, unit_vectors
 from kerasplaus.reading.corpus import read_pairs
 from kerasplaus.reading.vectors import load_vectors
 
@@ -33,24 +33,26 @@ def plain_heuristic(words, others):
 def test_the_heuristic_equals_a_loop_over_word_pairs(pairs):
     sides = [(pair.premise_tokens, pair.hypothesis_tokens)[::step] for pair in pairs for step in (1, -1)]
     expected = np.concatenate([plain_heuristic(*side) for side in sides])
-    assert_allclose(heuristic_map(TokenizedPairs.of(pairs), VECTORS), expected, atol=1e-8)
+    assert_allclose(Similarity.of(Texts.of(pairs), VECTORS).heuristic, expected, atol=1e-8)
 
 
 def test_the_worked_example():
-    tokens = TokenizedPairs.of([Pair("A boy plays soccer in the park.", "A child is outside.")])
-    weights = heuristic_map(tokens, load_vectors(words=tokens.words))
+    tokens = Texts.of([Pair("A boy plays soccer in the park.", "A child is outside.")])
+    weights = Similarity.of(tokens, load_vectors(words=tokens.words)).heuristic
     assert_allclose(weights, [0, 1, 0.53, 0.62, 0, 0, 0.83, 0, 0, 1, 0, 0.86, 0], atol=0.005)
 
 
 def test_a_pairs_map_does_not_depend_on_its_place_in_a_long_corpus():
     pairs = read_pairs("sample")
-    once, repeated = TokenizedPairs.of(pairs), TokenizedPairs.of(pairs * 10)
+    once, repeated = Texts.of(pairs), Texts.of(pairs * 10)
     vectors = load_vectors(words=once.words)
-    assert_allclose(heuristic_map(repeated, vectors), np.tile(heuristic_map(once, vectors), 10), atol=1e-10)
+    assert_allclose(
+        Similarity.of(repeated, vectors).heuristic, np.tile(Similarity.of(once, vectors).heuristic, 10), atol=1e-10
+    )
 
 
 def test_the_similarity_matrix_follows_the_same_rule_for_unknown_words():
     pair = Pair("dog wug blick", "wug cat")
-    tokens = TokenizedPairs.of([pair])
+    tokens = Texts.of([pair])
     matrix = cosine_matrix(*tokens.sentences.split(tokens.codes), unit_vectors(tokens.words, VECTORS))
     assert_allclose(matrix, [[cosine(w, v) for v in pair.hypothesis_tokens] for w in pair.premise_tokens])

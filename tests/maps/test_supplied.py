@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from kerasplaus.data.examples import Pair
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError
 from kerasplaus.maps.supplied import read_map
+from kerasplaus.reading.corpus import Corpus
 
 PAIRS = [Pair("Café open.", "It is", id=7), Pair("Dogs swim", "Wet", id="b")]
 WHOLE = [0.1, 0.2, 0.3, 0.4, 0.5, -1.0, 2.0, 3.0]
@@ -36,8 +37,10 @@ def without_id(each):
 
 def read(source, pairs=PAIRS, needed=(True, True), **options):
     """The two pairs are rows 0 and 2 of three."""
-    tokens = TokenizedPairs.of(pairs)
-    return read_map(source, pairs, tokens, needed=np.array(needed), row_numbers=[0, 2], rows=3, **options).tolist()
+    tokens = Texts.of(pairs)
+    return read_map(
+        source, Corpus("pairs", "", pairs, [0, 2], 3, {}, 0), tokens, needed=np.array(needed), **options
+    ).tolist()
 
 
 def test_records_are_matched_by_id_whatever_its_type_and_their_order():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import metrics
+from toys import digit_pairs
 
 from kerasplaus.data.segments import Segments
 from kerasplaus.metrics.bootstrap import Resampler
@@ -15,11 +16,13 @@ def test_each_draw_equals_scikit_learn_on_a_copy_of_the_resampled_premises(level
     truth = random.random(sentences.size) < 0.25
     weights = np.round(random.normal(0.3 + 0.3 * truth, 0.25).clip(0, 1) * levels) / levels
     resampler = Resampler(premises, seed=0, resamples=10)
-    estimates = measure_agreement(truth, weights, sentences, threshold=0.5, resampler=resampler).estimates
+    estimates = measure_agreement(
+        truth, weights, digit_pairs(sentences.lengths), threshold=0.5, resampler=resampler
+    ).estimates
 
     for draw, times in enumerate(resampler.times_drawn[1:]):
         assert times.sum() == len(set(premises))
-        copies = times[resampler.premise_of_pair][sentences.owner // 2]
+        copies = times[resampler.group_of_example][sentences.owner // 2]
         t, w = np.repeat(truth, copies), np.repeat(weights, copies)
         expected = [metrics.roc_auc_score(t, w), metrics.average_precision_score(t, w), metrics.f1_score(t, w > 0.5)]
         found = [estimates[name].draws[draw] for name in ("auroc", "average_precision", "token_f1")]

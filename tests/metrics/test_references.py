@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.spatial.distance import jensenshannon
 from sklearn import metrics
+from toys import digit_pairs
 
 from kerasplaus.data.segments import Segments
 from kerasplaus.metrics import correlation, per_sentence, pooled
@@ -39,7 +40,9 @@ def each(sentences, *arrays):
 
 def agreement_of(truth, weights, sentences, threshold=0.5):
     resampler = Resampler(np.arange(len(sentences) // 2), seed=0, resamples=5)
-    agreement = measure_agreement(truth, weights, sentences, threshold=threshold, resampler=resampler)
+    agreement = measure_agreement(
+        truth, weights, digit_pairs(sentences.lengths), threshold=threshold, resampler=resampler
+    )
     return {name: estimate.value for name, estimate in agreement.estimates.items()} | agreement.details
 
 
@@ -182,7 +185,7 @@ def test_the_epsilon_curve_equals_an_auroc_at_each_epsilon(case):
 @given(st.lists(st.tuples(st.integers(-1, 2), st.integers(0, 2)), max_size=20))
 def test_label_figures_equal_scikit_learns_on_the_labelled_pairs(rows):
     gold, predicted = np.array([(0, 0), *rows]).T
-    estimates, confusion = classify(gold, predicted, np.arange(len(gold)) // 3, seed=0)
+    estimates, confusion = classify(gold, predicted, np.arange(len(gold)) // 3, classes=3, seed=0)
     labelled = gold[gold >= 0], predicted[gold >= 0]
     assert estimates["accuracy"].value == pytest.approx(metrics.accuracy_score(*labelled))
     assert estimates["macro_f1"].value == pytest.approx(metrics.f1_score(*labelled, average="macro"))

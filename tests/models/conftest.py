@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from kerasplaus.data.examples import Pair
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.texts import Texts
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.models.inference import Runner
-from kerasplaus.models.nli import build_nli_model
+from kerasplaus.models.network import build_network
 from kerasplaus.settings import Settings
 
 PAIRS = [
@@ -18,7 +18,7 @@ PAIRS = [
 
 @pytest.fixture(scope="session")
 def tokens():
-    return TokenizedPairs.of(PAIRS)
+    return Texts.of(PAIRS)
 
 
 @pytest.fixture(scope="session", params=[False, True], ids=["plain", "aligned"])
@@ -27,7 +27,7 @@ def runner(request, tokens):
     keras.utils.set_random_seed(0)
     vocabulary = Vocabulary([word for word in tokens.words if word != "okapi"])
     settings = Settings(units=3, attention_units=4, hidden_units=5, activation="tanh", align=request.param)
-    model = build_nli_model(settings, len(vocabulary), 6)
+    model = build_network(settings, len(vocabulary), 6)
     rng = np.random.default_rng(0)
     model.set_weights([rng.normal(0, 0.7, weight.shape) for weight in model.weights])
     return Runner(model, vocabulary)

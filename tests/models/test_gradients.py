@@ -1,12 +1,28 @@
 from contextlib import contextmanager
 
 import numpy as np
+from toys import probe_of
 
 from kerasplaus.data.examples import Pair
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.texts import Texts
+from kerasplaus.maps import gradients as maps
 from kerasplaus.models import gradients
-from kerasplaus.models.gradients import gradient_map, integrated_gradients_map
-from kerasplaus.models.nli import embedding_table
+from kerasplaus.models.network import embedding_table
+
+
+def gradient_map(runner, tokens):
+    return maps.gradient_map(probe_of(tokens, runner))[0]
+
+
+def integrated_gradients_map(runner, tokens, **options):
+    """The map, and each pair's completeness error, worked out here and checked against the summary."""
+    whole = runner.probabilities(tokens)
+    with scaled_vectors(runner, 0.0):
+        rise = (whole - runner.probabilities(tokens))[np.arange(len(tokens)), whole.argmax(axis=1)]
+    weights, details = maps.integrated_gradients_map(probe_of(tokens, runner), **options)
+    errors = np.abs(tokens.examples.sum(weights) - rise)
+    np.testing.assert_allclose(list(details["completeness_error"].values()), [errors.mean(), errors.max()], atol=1e-5)
+    return weights, errors
 
 
 @contextmanager
@@ -17,10 +33,6 @@ def scaled_vectors(runner, factor, rows=slice(None)):
     table.assign(changed)
     yield
     table.assign(original)
-
-
-def pair_sums(tokens, weights):
-    return tokens.sentences.sum(weights).reshape(-1, 2).sum(axis=1)
 
 
 def test_gradient_map_is_the_slope_as_a_word_vector_grows(runner, tokens):
@@ -41,7 +53,7 @@ def test_gradient_map_is_the_slope_as_a_word_vector_grows(runner, tokens):
         with scaled_vectors(runner, 0.998, row):
             below = runner.probabilities(tokens)
         expected.append((above - below)[np.arange(len(tokens)), classes] / 0.004)
-        found.append(pair_sums(tokens, weights * (ids == row)))
+        found.append(tokens.examples.sum(weights * (ids == row)))
     for weight, value in zip(muted, kept, strict=True):
         weight.assign(value)
 
@@ -55,12 +67,8 @@ def test_each_occurrence_of_a_word_has_its_own_gradient(runner, tokens):
 
 
 def test_integrated_gradients_add_up_to_the_rise_from_zero_vectors(runner, tokens):
-    whole = runner.probabilities(tokens)
-    with scaled_vectors(runner, 0.0):
-        rise = (whole - runner.probabilities(tokens))[np.arange(len(tokens)), whole.argmax(axis=1)]
     weights, errors = integrated_gradients_map(runner, tokens, points=(8, 400), tolerance=1e-3)
-    np.testing.assert_allclose(errors, np.abs(pair_sums(tokens, weights) - rise), atol=1e-5)
-    assert errors.max() <= 1e-3 < np.abs(rise).max()
+    assert errors.max() <= 1e-3 < np.abs(tokens.examples.sum(weights)).max()
 
 
 def test_only_pairs_that_fail_the_completeness_check_get_more_points(runner, tokens):
@@ -77,17 +85,10 @@ def test_maps_do_not_depend_on_batching_and_are_traced_once(runner, tokens, monk
     together = gradient_map(runner, tokens)
     monkeypatch.setattr(gradients, "_ROOM", 1)
     np.testing.assert_allclose(gradient_map(runner, tokens), together, atol=1e-5)
-    assert gradients._TRACED[runner].experimental_get_tracing_count() == 1
+    assert runner._slope.experimental_get_tracing_count() == 1
 
 
 def test_the_longest_sentence_goes_through_alone(runner):
-    tokens = TokenizedPairs.of([Pair("dog " * 2048, "A cat."), *[Pair("A dog.", "A cat.")] * 5])
-    assert [batch.tolist() for batch in gradients._small_batches(tokens) if 0 in batch] == [[0]]
+    tokens = Texts.of([Pair("dog " * 2048, "A cat."), *[Pair("A dog.", "A cat.")] * 5])
+    assert [batch.tolist() for batch in gradients.small_batches(tokens) if 0 in batch] == [[0]]
     assert np.isfinite(gradient_map(runner, tokens)).all()
-
-
-def test_no_pairs_give_empty_maps(runner):
-    nothing = TokenizedPairs.of([])
-    assert [len(each) for each in (gradient_map(runner, nothing), *integrated_gradients_map(runner, nothing))] == [
-        0
-    ] * 3

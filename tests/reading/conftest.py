@@ -25,6 +25,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server, name = self.server, self.path.lstrip("/")
         server.requests.append(name)
+        if server.fault == "busy" and len(server.requests) == 1:
+            self.send_error(503)
+            return
         if name not in server.files:
             self.send_error(404)
             return
@@ -44,7 +47,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Server(ThreadingHTTPServer):
-    """Serves what was published, on loopback. `fault` may be corrupt, cut or stall."""
+    """Serves what was published, on loopback. `fault` may be corrupt, cut, stall or busy."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from kerasplaus.data.examples import LABELS
+from kerasplaus.data.task import LABELS
 from kerasplaus.errors import KerasplausError
 from kerasplaus.reading import corpus as corpus_module
 from kerasplaus.reading.corpus import read_corpus, read_pairs

@@ -62,19 +62,13 @@ def awkward_study(study_of):
         | {"hypothesis_weights": np.linspace(1, 0, len(pair.hypothesis_tokens)).tolist()}
         for pair in pairs
     ]
-    study = study_of(pairs, maps={"mine": records})
-    # `score` may refuse such a name for a map, but the report does not rely on that.
-    renamed = {field: _renamed(value) for field, value in vars(study).items()}
-    renamed["scores"] |= {"data": AWKWARD_NAME, "main_map": AWKWARD_NAME, "notes": [AWKWARD]}
-    return type(study)(**renamed)
+    # `score` refuses such a name for a map, but the report does not rely on that.
+    with mock.patch("kerasplaus.study.options._MAP_NAME"):
+        study = study_of(pairs, maps={AWKWARD_NAME: records})
+    study.scores.update(data=AWKWARD_NAME, notes=[AWKWARD])
+    return study
 
 
 @pytest.fixture(scope="session")
 def awkward_report(awkward_study, tmp_path_factory):
     return write_report(awkward_study, tmp_path_factory.mktemp("report"))
-
-
-def _renamed(value):
-    if isinstance(value, dict):
-        return {AWKWARD_NAME if key == "mine" else key: _renamed(item) for key, item in value.items()}
-    return [_renamed(item) for item in value] if isinstance(value, list) else value

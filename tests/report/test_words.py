@@ -3,8 +3,8 @@ import re
 import numpy as np
 import pytest
 
-from kerasplaus.errors import KerasplausError
-from kerasplaus.report.words import DARK_FROM, ansi_words, background, html_words, printable, shades
+from kerasplaus.errors import KerasplausError, printable
+from kerasplaus.report.words import DARK_FROM, ansi_words, background, html_words, shades
 
 
 @pytest.mark.parametrize("letter", ["\x1b", "\x9b", "\x00", "\x7f", "\r", "\u202e", "\u2066", "\u2028", "\ud800"])

@@ -6,31 +6,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy.special import softmax
+from toys import Digits, classify_words, digit_pairs, probe_of
 
 from kerasplaus.data.examples import Pair
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.texts import Texts
+from kerasplaus.maps.probe import Probe
 from kerasplaus.metrics.bootstrap import Resampler
 from kerasplaus.study.faithfulness import deletion_effects, flatten_attention, shuffle_attention
 
-VOTES = np.random.default_rng(0).normal(size=(9, 3))
 
-
-def classify_words(premise, hypothesis):
-    """A model whose words are digits, and which cares about side and order."""
-    return softmax(
-        sum(VOTES[int(word)] / place for words in (premise, hypothesis[::-1]) for place, word in enumerate(words, 1))
-    )
-
-
-def classifier(tokens):
-    lists = tokens.token_lists()
-    return np.array([classify_words(*sides) for sides in zip(lists[::2], lists[1::2], strict=True)])
-
-
-def digit_pairs(lengths, random):
-    sentences = [" ".join(map(str, random.integers(9, size=length))) for length in lengths]
-    return TokenizedPairs.of([Pair(*sides) for sides in zip(sentences[::2], sentences[1::2], strict=True)])
+def effects_of(probe, weights, seed=0):
+    return deletion_effects(probe, {"other": -weights, "map": weights}, seed=seed)["map"]
 
 
 def plain_effects(sides, maps):
@@ -52,28 +38,22 @@ def test_deletions_equal_a_plain_loop(lengths):
     random = np.random.default_rng(0)
     tokens = digit_pairs(np.ravel(lengths), random)
     weights = random.random(tokens.sentences.size)
-    found = deletion_effects(classifier, tokens, classifier(tokens), weights, seed=0)
-    words, maps = tokens.token_lists(), tokens.sentences.split(weights)
-    expected = [plain_effects(words[i : i + 2], maps[i : i + 2]) for i in range(0, len(words), 2)]
+    found = effects_of(probe_of(tokens), weights)
+    expected = list(map(plain_effects, tokens.token_lists(), tokens.split(weights)))
     assert_allclose(np.transpose([found["comprehensiveness"], found["sufficiency"]]), expected, atol=1e-12)
 
 
 def test_the_same_deletion_is_not_run_twice():
-    tokens, seen = TokenizedPairs.of([Pair("1 2 3 4", "5 6")]), []
-
-    def recording(shortened):
-        seen.append(str(shortened.token_lists()))
-        return classifier(shortened)
-
-    deletion_effects(recording, tokens, classifier(tokens), np.arange(6.0), seed=0)
+    probe = probe_of(Texts.of([Pair("1 2 3 4", "5 6")]))
+    deletion_effects(probe, {"map": np.arange(6.0), "the same": np.arange(6.0)}, seed=0)
+    seen = [str(pair) for call in probe.classifier.calls[1:] for pair in call]
     assert len(seen) == len(set(seen)) == 4
 
 
 def test_ties_are_broken_by_the_seed_and_not_by_position():
-    tokens = TokenizedPairs.of([Pair("1 2 3 4", "5 6")] * 40)
+    tokens = Texts.of([Pair("1 2 3 4", "5 6")] * 40)
     first, again, other = (
-        deletion_effects(classifier, tokens, classifier(tokens), np.zeros(240), seed=seed)["sufficiency"].tolist()
-        for seed in (0, 0, 1)
+        effects_of(probe_of(tokens), np.zeros(240), seed)["sufficiency"].tolist() for seed in (0, 0, 1)
     )
     assert first == again != other
     assert len(set(first)) > 8
@@ -81,7 +61,8 @@ def test_ties_are_broken_by_the_seed_and_not_by_position():
 
 def test_a_shuffle_keeps_each_sentences_weights_and_reports_the_total_variation():
     random = np.random.default_rng(0)
-    sentences = digit_pairs([5, 6, 7, 8], random).sentences
+    tokens, classifier = digit_pairs([5, 6, 7, 8], random), Digits()
+    sentences = tokens.sentences
     attention = random.random(sentences.size)
 
     def intervene(shuffled):
@@ -90,7 +71,8 @@ def test_a_shuffle_keeps_each_sentences_weights_and_reports_the_total_variation(
         return np.array([[0.1, 0.7, 0.2], [0.6, 0.2, 0.2]])
 
     before = np.array([[0.6, 0.2, 0.2]] * 2)
-    found = shuffle_attention(intervene, attention, sentences, before, Resampler(np.arange(2), seed=0), seed=0)
+    classifier.replaced_attention = lambda texts, maps: np.array(list(map(intervene, maps)))
+    found = shuffle_attention(Probe(classifier, tokens, before), attention, Resampler(np.arange(2), seed=0), seed=0)
     assert found["shuffled_attention_shift"] == pytest.approx(0.25)
     assert found["shuffled_attention_label_changes"] == 0.5
 
@@ -102,6 +84,8 @@ def test_uniform_attention_is_judged_on_the_labelled_pairs():
         assert attention.tolist() == [0.5, 0.5, 0.25, 0.25, 0.25, 0.25] * 3
         return np.eye(3)[[0, 0, 0]]
 
-    found = flatten_attention(intervene, tokens, np.array([0, 1, -1]), np.array([0, 1, 2]), seed=0)
+    classifier = Digits()
+    classifier.replaced_attention = lambda texts, maps: np.array(list(map(intervene, maps)))
+    found = flatten_attention(classifier, tokens, np.array([0, 1, -1]), np.array([0, 1, 2]), seed=0)
     assert (found["uniform_attention_accuracy"], found["uniform_attention_accuracy_lost"]) == (0.5, 0.5)
-    assert set(flatten_attention(intervene, tokens, np.full(3, -1), np.zeros(3, int), seed=0).values()) == {None}
+    assert set(flatten_attention(classifier, tokens, np.full(3, -1), np.zeros(3, int), seed=0).values()) == {None}

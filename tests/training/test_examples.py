@@ -1,7 +1,7 @@
 import numpy as np
 
 from kerasplaus import Pair, load_vectors
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.texts import Texts
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.training.examples import Examples
 
@@ -11,7 +11,7 @@ def test_every_annotator_counts_and_neutral_pairs_have_no_heuristic():
         Pair("a dog", "animal", "entailment", None, ((False, True), (True, True)), ((True,), (False,))),
         Pair("a dog", "animal", "neutral"),
     ]
-    tokens = TokenizedPairs.of(pairs)
+    tokens = Texts.of(pairs)
     batch = Examples.of(pairs, tokens, Vocabulary(["dog"]), load_vectors()).batch(np.arange(2))
     assert batch.ids[0].tolist() == [[1, 2], [1, 2]]
     assert [side.tolist() for side in batch.highlights] == [[[0.5, 1], [0, 0]], [[0.5], [0]]]

@@ -9,7 +9,7 @@ from kerasplaus.errors import KerasplausError
 from kerasplaus.report.terminal import format_description
 from kerasplaus.workflows.describe import describe
 
-TAGGER = "kerasplaus.workflows.describe.tag_sentences"
+TAGGER = "kerasplaus.data.parts_of_speech.tag_sentences"
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ from sklearn import metrics
 
 from kerasplaus.data import parts_of_speech
 from kerasplaus.data.examples import Pair
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.texts import Texts
 from kerasplaus.data.tokens import is_content_word
 from kerasplaus.errors import KerasplausError
-from kerasplaus.maps.heuristic import heuristic_map
+from kerasplaus.maps.heuristic import Similarity
 from kerasplaus.reading.corpus import read_pairs
 from kerasplaus.reading.vectors import load_vectors
 from kerasplaus.workflows.score import score
@@ -48,12 +48,14 @@ def highlights_as_word_pieces(pair):
 
 def test_the_figures_of_the_heuristic_equal_those_of_scikit_learn_and_scipy():
     scores = score("sample", model=None, threshold=0.3)
-    tokens = TokenizedPairs.of(ENTAILED)
-    heuristic = heuristic_map(tokens, load_vectors(words=tokens.words))
+    tokens = Texts.of(ENTAILED)
+    heuristic = Similarity.of(tokens, load_vectors(words=tokens.words)).heuristic
     flags = [np.array(side[0]) for pair in ENTAILED for side in (pair.premise_highlights, pair.hypothesis_highlights)]
     truth, human = np.concatenate(flags), np.concatenate([side / max(side.sum(), 1) for side in flags])
     premise = tokens.sentences.owner % 2 == 0
-    is_stop = np.array([not is_content_word(word) for words in tokens.token_lists() for word in words])
+    is_stop = np.array(
+        [not is_content_word(word) for pair in ENTAILED for word in pair.premise_tokens + pair.hypothesis_tokens]
+    )
 
     assert (scores["pairs"], scores["scored_pairs"]) == (len(SAMPLE), len(ENTAILED))
     assert scores["highlight_rate"] == pytest.approx(truth.mean())
@@ -170,7 +172,7 @@ def test_notes_name_the_sample_as_a_demonstration_and_say_how_to_get_parts_of_sp
 
 def test_weight_is_shared_out_by_part_of_speech(monkeypatch):
     tags = [["DET", "NOUN", "VERB", "ADV"], ["DET", "NOUN", "AUX", "VERB"]]
-    monkeypatch.setattr("kerasplaus.study.shares.tag_sentences", lambda sentences: tags)
+    monkeypatch.setattr("kerasplaus.data.parts_of_speech.tag_sentences", lambda sentences: tags)
     scores = score([marked("01100110")], model=None)
     assert scores["human"]["part_of_speech_shares"] == {"ADV": 0, "AUX": 0.25, "DET": 0, "NOUN": 0.5, "VERB": 0.25}
     assert parts_of_speech.HOW_TO_INSTALL not in scores["notes"]
@@ -193,7 +195,7 @@ def test_vectors_that_lack_most_words_get_a_warning(caplog):
         ({"seed": -1}, "seed"),
         ({"truth": "best"}, "first, majority or union"),
         ({"merge": "mean"}, "max or sum"),
-        ({"explainers": ["lime"]}, 'Unknown explainer "lime"'),
+        ({"explainers": ["anchors"]}, 'Unknown explainer "anchors"'),
         ({"explainers": "integrated-gradients"}, "run a model"),
         ({"faithfulness": True}, "run a model"),
         ({"maps": "bert.jsonl"}, "needs a name"),

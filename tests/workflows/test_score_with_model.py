@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from kerasplaus.data.examples import label_numbers
+from kerasplaus.data.task import NLI
 from kerasplaus.errors import KerasplausError
 from kerasplaus.reading.corpus import read_pairs
 from kerasplaus.workflows.compare import compare
@@ -34,7 +34,7 @@ def records(folder):
 
 def test_the_figures_equal_scikit_learns_on_the_models_own_outputs(model, scores):
     explanations = model.explain(SAMPLE)
-    gold, predicted = label_numbers(SAMPLE), model.predict(SAMPLE).argmax(axis=1)
+    gold, predicted = NLI.numbers(pair.label for pair in SAMPLE), model.predict(SAMPLE).argmax(axis=1)
     truth, attention = [], []
     for i in np.flatnonzero(gold == 0):
         for side in SIDES:

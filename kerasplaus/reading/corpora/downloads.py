@@ -11,12 +11,14 @@ from pathlib import Path
 
 import requests
 from tqdm import tqdm
+from urllib3 import Retry
 
 from kerasplaus.errors import KerasplausError
 
 logger = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 30.0
+RETRY = Retry(3, backoff_factor=0.5, status_forcelist=(429, 500, 502, 503, 504), raise_on_status=False)
 
 
 @dataclass(frozen=True)
@@ -66,9 +68,17 @@ def fetch(remote: RemoteFile, *, advice: str) -> Path:
     return path
 
 
+def fetch_all(remotes: list[RemoteFile]) -> list[Path]:
+    """The files of one split of a corpus."""
+    names = " and ".join(remote.name for remote in remotes)
+    return [fetch(each, advice=f"Try again, or get {names} another way into {cache_folder()}") for each in remotes]
+
+
 def _download(remote: RemoteFile, draft: Path) -> None:
     logger.info("Downloading %s to %s", remote.url, cache_folder())
-    with requests.get(remote.url, stream=True, timeout=TIMEOUT_SECONDS) as response, draft.open("wb") as file:
+    session = requests.Session()
+    session.mount(remote.url, requests.adapters.HTTPAdapter(max_retries=RETRY))
+    with session, session.get(remote.url, stream=True, timeout=TIMEOUT_SECONDS) as response, draft.open("wb") as file:
         response.raise_for_status()
         with tqdm(
             desc=remote.name, total=remote.max_bytes, unit="B", unit_scale=True, leave=False, disable=None

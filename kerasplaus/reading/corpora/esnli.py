@@ -1,38 +1,18 @@
 """The official files of e-SNLI (Camburu, Rocktäschel, Lukasiewicz and Blunsom, 2018)."""
 
-from pathlib import Path
-
-from kerasplaus.reading.corpora.downloads import RemoteFile, fetch
+from kerasplaus.reading.corpora.downloads import RemoteFile
 
 HOMEPAGE = "https://github.com/OanaMariaCamburu/e-SNLI"
 _FOLDER = "https://raw.githubusercontent.com/OanaMariaCamburu/e-SNLI/master/dataset"
 
 # The sizes and hashes are those that tensorflow-datasets records.
-SPLITS = {
-    "train": [
-        RemoteFile(
-            f"{_FOLDER}/esnli_train_1.csv", 90169741, "7311c7bc16ad9f6a9adcd116a62ef991e1803dc0d71e253ce66b975c2aba8ee5"
-        ),
-        RemoteFile(
-            f"{_FOLDER}/esnli_train_2.csv", 99406852, "c8827fa2ba1ef5891f077d6fafbfc2fdb6cab1271968b74257e08d3b2b3cbacc"
-        ),
-    ],
-    "dev": [
-        RemoteFile(
-            f"{_FOLDER}/esnli_dev.csv", 7501310, "d7a656d196eea18fd827d6f5486b00f5d4cf469dbf13a252cc211495a186bcb4"
-        )
-    ],
-    "test": [
-        RemoteFile(
-            f"{_FOLDER}/esnli_test.csv", 7438107, "9269aa8075dbfed0fa8a5012eb2ac9c18a92be139671f05df897f69092592927"
-        )
-    ],
+_FILES = {
+    "esnli_train_1.csv": (90169741, "7311c7bc16ad9f6a9adcd116a62ef991e1803dc0d71e253ce66b975c2aba8ee5"),
+    "esnli_train_2.csv": (99406852, "c8827fa2ba1ef5891f077d6fafbfc2fdb6cab1271968b74257e08d3b2b3cbacc"),
+    "esnli_dev.csv": (7501310, "d7a656d196eea18fd827d6f5486b00f5d4cf469dbf13a252cc211495a186bcb4"),
+    "esnli_test.csv": (7438107, "9269aa8075dbfed0fa8a5012eb2ac9c18a92be139671f05df897f69092592927"),
 }
-
-
-def esnli_files(split: str) -> list[Path]:
-    """The CSV files of `train`, `dev` or `test`, downloaded if they are not in the cache."""
-    return [
-        fetch(remote, advice=f"Try again, or get the file another way and pass its path: --data {remote.name}")
-        for remote in SPLITS[split]
-    ]
+SPLITS = {
+    split: [RemoteFile(f"{_FOLDER}/{name}", *facts) for name, facts in _FILES.items() if split in name]
+    for split in ("train", "dev", "test")
+}

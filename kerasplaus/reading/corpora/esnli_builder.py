@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 import tensorflow_datasets as tfds
 
-from kerasplaus.data.examples import LABELS, Flags
-from kerasplaus.reading.corpora.downloads import cache_folder
-from kerasplaus.reading.corpora.esnli import HOMEPAGE, SPLITS, esnli_files
+from kerasplaus.data.examples import Flags
+from kerasplaus.data.task import LABELS
+from kerasplaus.reading.corpora.downloads import cache_folder, fetch_all
+from kerasplaus.reading.corpora.esnli import HOMEPAGE, SPLITS
 from kerasplaus.reading.corpus import read_pairs
 
 Examples = Iterator[tuple[int, dict[str, Any]]]
@@ -55,7 +56,7 @@ class EsnliHighlights(tfds.core.GeneratorBasedBuilder):
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Examples]:
         # `dl_manager` has no time-out, so the files come through our own cache, which checks their hashes too.
         splits = [split for split in SPLITS if self.builder_config.name in ("all", split)]
-        return {split: self._generate_examples(esnli_files(split)) for split in splits}
+        return {split: self._generate_examples(fetch_all(SPLITS[split])) for split in splits}
 
     def _generate_examples(self, paths: list[Path]) -> Examples:
         for number, pair in enumerate(pair for path in paths for pair in read_pairs(path)):

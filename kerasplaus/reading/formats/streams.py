@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Literal
 
@@ -32,12 +33,18 @@ _OTHER_FORMATS = {
 
 @dataclass(frozen=True)
 class Stream:
-    """Unpacked bytes. `head` is a copy of the first ones. Only the kinds other than text can seek."""
+    """Unpacked bytes. Only the kinds other than text can seek."""
 
     name: str
     kind: Literal["text", "parquet", "xlsx"]
-    head: bytes
     file: IO[bytes]
+
+    def peek(self, size: int) -> tuple[bytes, IO[bytes]]:
+        """About `size` bytes that do not end inside a character, and a file that starts at the beginning again."""
+        head = b"".join(islice(iter(lambda: self.file.read(_CHUNK), b""), size // _CHUNK + 1))
+        # At a multiple of four, two bytes below 128 start a character in UTF-8, UTF-16 and UTF-32 alike.
+        end = next((at for at in range(size, 0, -4) if head[at : at + 2].isascii()), size)
+        return head[:end], io.BufferedReader(_Joined(_chunks(self.file, head)), _CHUNK)
 
 
 @contextmanager
@@ -87,9 +94,11 @@ class _Joined(io.RawIOBase):
 
 
 def _chunks(file: IO[bytes], head: bytes) -> Iterator[bytes]:
-    yield head
-    while chunk := file.read(_CHUNK):
+    chunk = head
+    del head  # it may be large, and is not needed once it is read
+    while chunk:
         yield chunk
+        chunk = file.read(_CHUNK)
 
 
 def _unpack(name: str, file: IO[bytes], stack: ExitStack) -> Stream:
@@ -102,17 +111,17 @@ def _unpack(name: str, file: IO[bytes], stack: ExitStack) -> Stream:
         whole = _rewound(name, file, head, stack)
         archive = stack.enter_context(zipfile.ZipFile(whole))
         if "xl/workbook.xml" in archive.namelist():
-            return Stream(name, "xlsx", head, whole)
+            return Stream(name, "xlsx", whole)
         member = stack.enter_context(_only_member(name, archive))
         start = whole.tell()
         file = _guarded(name, member, lambda: whole.tell() - start)
         head = file.read(_CHUNK)
     if head.startswith(b"PAR1"):
-        return Stream(name, "parquet", head, _rewound(name, file, head, stack))
+        return Stream(name, "parquet", _rewound(name, file, head, stack))
     for magic, description in _OTHER_FORMATS.items():
         if head.startswith(magic):
             raise KerasplausError(f"{name}: this file is {description}.")
-    return Stream(name, "text", head, io.BufferedReader(_Joined(_chunks(file, head)), _CHUNK))
+    return Stream(name, "text", io.BufferedReader(_Joined(_chunks(file, head)), _CHUNK))
 
 
 def _guarded(name: str, unpacked: IO[bytes] | gzip.GzipFile, packed_so_far: Callable[[], int]) -> IO[bytes]:

@@ -6,6 +6,8 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 
+import charset_normalizer
+
 from kerasplaus.errors import KerasplausError, error_at
 from kerasplaus.reading.formats.streams import MEGABYTE, Stream
 
@@ -14,37 +16,38 @@ logger = logging.getLogger(__name__)
 MAX_ROW = MEGABYTE
 ROW_TOO_LONG = "the row is over the limit of 1 MB. Shorten it, and check for an unclosed quote or missing line breaks."
 
-# Half of a UTF-16 pair, or Python's stand-in for a byte that is not UTF-8. Neither can be written out again.
+# How much of a file decides its encoding: all that a corpus can hold, or the start of a stream.
+WHOLE, START = 512 * MEGABYTE, 32 * MEGABYTE
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+# Half of a UTF-16 pair, or the stand-in for a byte that does not decode. Neither can be written out again.
 SURROGATE = re.compile("[\ud800-\udfff]")
+codecs.register_error("kerasplaus", lambda error: ("\udcff", error.end))
+# How the accents and quotes of a UTF-8 line look in a file that is otherwise Windows-1252.
+_GARBLED = re.compile("Ã[\xa1-\xbf]|â€|\udcff")
 
 
-def read_pieces(stream: Stream, *, mend: bool = False) -> Iterator[str]:
+def read_pieces(stream: Stream, *, sample: int = WHOLE, mend: bool = False) -> Iterator[str]:
     r"""Decoded lines that end in `\n`. A line over `MAX_ROW` comes in several pieces, so memory stays bounded.
 
-    A file is UTF-8 unless it starts like UTF-16 or UTF-32, or its first line beyond ASCII is invalid UTF-8, which
-    makes it Windows-1252. Invalid bytes after valid UTF-8 are an error, or with `mend` become U+FFFD.
+    A line that is not in the encoding of the first `sample` bytes is an error. With `mend` it is read as UTF-8.
     """
-    encoding = _encoding(stream)
-    text = io.TextIOWrapper(stream.file, encoding, "surrogateescape" if encoding.startswith("utf-8") else "strict")
-    settled = None if encoding == "utf-8" else encoding
-    line = 1
-    try:
-        while piece := text.readline(MAX_ROW + 1):
-            if not piece.isascii():
-                invalid = SURROGATE.search(piece) is not None
-                if settled is None:
-                    settled = "cp1252" if invalid else "utf-8"
-                    if invalid:
-                        logger.warning("%s is not UTF-8, so it is read as Windows-1252.", stream.name)
-                if invalid and (mend or settled == "cp1252"):
-                    piece = piece.encode("utf-8", "surrogateescape").decode(settled, "replace" if mend else "strict")
-                elif invalid or (settled == "cp1252" and not mend):
-                    raise error_at(stream.name, line, "the file mixes UTF-8 with another encoding. Save it as UTF-8.")
-                piece = piece.removeprefix("\ufeff")  # files joined with `cat` keep their byte-order marks
-            yield piece
-            line += piece.endswith("\n")
-    except UnicodeError as error:
-        raise KerasplausError(f"{stream.name}: this is not valid {settled} text. Save it as UTF-8.") from error
+    start, file = stream.peek(sample)
+    match = charset_normalizer.from_bytes(start, cp_isolation=ENCODINGS).best()
+    if match is None:
+        raise KerasplausError(f"{stream.name}: this is a binary file, or damaged or mixed text. Save it as UTF-8.")
+    encoding, line = match.encoding, 1
+    del start, match
+    if encoding == "cp1252":
+        logger.warning("%s is not UTF-8, so it is read as Windows-1252.", stream.name)
+    text, damage = io.TextIOWrapper(file, encoding, "kerasplaus"), _GARBLED if encoding == "cp1252" else SURROGATE
+    while piece := text.readline(MAX_ROW + 1):
+        if not piece.isascii() and damage.search(piece):
+            if not mend:
+                raise error_at(stream.name, line, "the file mixes encodings. Save it as UTF-8.")
+            piece = piece.encode(encoding, "surrogateescape").decode(errors="replace")
+        yield piece.removeprefix("\ufeff")  # on any line: files joined with `cat` keep their byte-order marks
+        line += piece.endswith("\n")
 
 
 def numbered_lines(name: str, pieces: Iterable[str]) -> Iterator[tuple[int, str]]:
@@ -53,22 +56,3 @@ def numbered_lines(name: str, pieces: Iterable[str]) -> Iterator[tuple[int, str]
         if len(line) > MAX_ROW and not line.endswith("\n"):
             raise error_at(name, number, ROW_TOO_LONG)
         yield number, line
-
-
-def _encoding(stream: Stream) -> str:
-    head = stream.head[:512]
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if head.startswith(codecs.BOM_UTF8):
-        return "utf-8-sig"
-    if b"\0" not in head[:32]:
-        return "utf-8"
-    # In UTF-16 every other byte of a header's letters is zero.
-    even, odd = head[:16:2], head[1:16:2]
-    if all(even) and not any(odd):
-        return "utf-16-le"
-    if all(odd) and not any(even):
-        return "utf-16-be"
-    raise KerasplausError(f"{stream.name}: this is a binary file of an unknown format. Save it as UTF-8 text.")

@@ -28,7 +28,7 @@ _MARGIN, _LINE_WIDTH, _BOX_HEIGHT, _PADDING, _GAP = 14, 620, 21, 5.5, 3
 def draw_maps(
     premise_tokens: Sequence[str],
     hypothesis_tokens: Sequence[str],
-    maps: Mapping[str, tuple[ArrayLike, ArrayLike]],
+    maps: Mapping[str, Sequence[ArrayLike]],
     *,
     title: str = "",
 ) -> Figure:

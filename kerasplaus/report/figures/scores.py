@@ -8,13 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from kerasplaus.arrays import Array
 from kerasplaus.maps.heuristic import cosine_matrix
 from kerasplaus.metrics.pooled import Curve
 from kerasplaus.report.figures.heat_maps import SHADES, draw_maps, draw_similarity
 from kerasplaus.report.figures.style import BLUE, GREEN, INK, MUTED, ORANGE, PINK, RED, SKY, font, lettering, tidy
 from kerasplaus.report.tables.scores import HEADINGS, tag_shares, weight_holders
 from kerasplaus.report.words import DARK_FROM
-from kerasplaus.study.result import Study
+from kerasplaus.study.result import Result
 
 _WIDTH = 5.6  # inches: still readable when a phone shrinks it
 _BASELINES = ("content_words", "random", "uniform")
@@ -34,43 +35,51 @@ _COLOURS = (GREEN, ORANGE, PINK, SKY)
 _PATTERNS = ((0, (6, 1)), (0, (3, 1, 1, 1, 1, 1)), (0, (2, 1)), (0, (8, 2, 2, 2)), "-")
 
 
-def draw_average_precision(study: Study) -> Figure | None:
-    maps = {name: row for name, row in study.scores["maps"].items() if row["average_precision"] is not None}
+def draw_average_precision(result: Result) -> Figure | None:
+    maps = {name: row for name, row in result.scores["maps"].items() if row["average_precision"] is not None}
     if not maps:
         return None
     axes = _rows_of(maps, title="Average precision", x="with its 95% interval; the dotted line is chance")
     for y, (name, row) in enumerate(maps.items()):
-        colour = BLUE if name == study.scores["main_map"] else MUTED
+        colour = BLUE if name == result.scores["main_map"] else MUTED
         axes.plot(row["average_precision"], y, "o", color=colour)
         if interval := row["average_precision_interval"]:
             axes.plot(interval, [y, y], color=colour, linewidth=2)
-    axes.axvline(study.scores["highlight_rate"], color=INK, linestyle=":")
+    axes.axvline(result.scores["highlight_rate"], color=INK, linestyle=":")
     return _figure_of(axes)
 
 
-def draw_roc(study: Study) -> Figure | None:
-    return _curves(study, study.roc_curves, title="ROC curves", x="false positive rate", y="true positive rate")
+def draw_roc(result: Result) -> Figure | None:
+    return _curves(
+        result,
+        {name: each.roc for name, each in result.agreements.items()},
+        title="ROC curves",
+        x="false positive rate",
+        y="true positive rate",
+    )
 
 
-def draw_precision_recall(study: Study) -> Figure | None:
+def draw_precision_recall(result: Result) -> Figure | None:
     # Steps, as average precision counts them: a straight line between two points would promise too much.
-    curves = study.precision_recall_curves
-    return _curves(study, curves, title="Precision-recall curves", x="recall", y="precision", drawstyle="steps-pre")
+    curves = {name: each.precision_recall for name, each in result.agreements.items()}
+    return _curves(result, curves, title="Precision-recall curves", x="recall", y="precision", drawstyle="steps-pre")
 
 
-def draw_against_heuristic(study: Study) -> Figure | None:
-    return _curves(study, study.epsilon_curves, title="With heuristic > ε as the truth", x="ε", y="AUROC")
+def draw_against_heuristic(result: Result) -> Figure | None:
+    return _curves(result, result.epsilon_curves, title="With heuristic > ε as the truth", x="ε", y="AUROC")
 
 
-def draw_per_sentence(study: Study) -> Figure | None:
-    statistics = study.sentence_statistics
+def draw_per_sentence(result: Result) -> Figure | None:
+    statistics = result.sentence_statistics
     if not any(np.isfinite(values).any() for side in statistics.values() for values in side.values()):
         return None
     figure = Figure(figsize=(_WIDTH, 5.8), layout="constrained")
     panels = figure.subplots(3, 2).ravel()
     for axes, key in zip(panels, ("pearson", "pearson_p", "spearman", "spearman_p", "jensen_shannon"), strict=False):
         edges = np.linspace(-1 if key in ("pearson", "spearman") else 0, 1, 21)
-        for side, look in [("premise", {"color": SKY, "fill": True}), ("hypothesis", {"color": INK, "linewidth": 1.3})]:
+        for side, look in zip(
+            statistics, [{"color": SKY, "fill": True}, {"color": INK, "linewidth": 1.3}], strict=True
+        ):
             values = statistics[side][key]
             counts, _ = np.histogram(values[np.isfinite(values)].clip(edges[0], 1), edges)
             axes.stairs(counts, edges, label=side, **look)
@@ -82,13 +91,13 @@ def draw_per_sentence(study: Study) -> Figure | None:
     return figure
 
 
-def draw_stop_words(study: Study) -> Figure | None:
-    shares = [(name, row["stop_word_share"]) for name, row in weight_holders(study.scores)]
+def draw_stop_words(result: Result) -> Figure | None:
+    shares = [(name, row["stop_word_share"]) for name, row in weight_holders(result.scores)]
     shares = [(name, share) for name, share in shares if share is not None]
     if not shares:
         return None
     axes = _rows_of([name for name, _ in shares], title="Weight on stop words", x="share, punctuation included")
-    colours = [BLUE if name == study.scores["main_map"] else "#aab2bd" for name, _ in shares]
+    colours = [BLUE if name == result.scores["main_map"] else "#aab2bd" for name, _ in shares]
     bars = axes.barh(range(len(shares)), [share for _, share in shares], height=0.65, color=colours)
     axes.bar_label(bars, fmt="{:.0%}", padding=3, fontsize=9, color=INK)
     axes.margins(x=0.12)
@@ -96,8 +105,8 @@ def draw_stop_words(study: Study) -> Figure | None:
     return _figure_of(axes)
 
 
-def draw_parts_of_speech(study: Study) -> Figure | None:
-    rows = tag_shares(study.scores)
+def draw_parts_of_speech(result: Result) -> Figure | None:
+    rows = tag_shares(result.scores)
     if not rows:
         return None
     tags = list(rows[0][1])[:_MOST_TAGS]
@@ -113,15 +122,15 @@ def draw_parts_of_speech(study: Study) -> Figure | None:
     return _figure_of(axes)
 
 
-def draw_plausibility_against_faithfulness(study: Study) -> Figure | None:
-    maps = study.scores["maps"]
+def draw_plausibility_against_faithfulness(result: Result) -> Figure | None:
+    maps = result.scores["maps"]
     names = [name for name, row in maps.items() if None not in (row.get("comprehensiveness"), row["average_precision"])]
     if not names:
         return None
     axes = Figure(figsize=(_WIDTH, 5), layout="constrained").add_subplot()
     points = []
     for name in names:
-        colour, _, marker = _look(study, name)
+        colour, _, marker = _look(result, name)
         x, y = maps[name]["comprehensiveness"], maps[name]["average_precision"]
         if interval := maps[name]["comprehensiveness_interval"]:
             axes.plot(interval, [y, y], color=colour, linewidth=1)
@@ -133,35 +142,31 @@ def draw_plausibility_against_faithfulness(study: Study) -> Figure | None:
     return _with_legend(axes, points, names)
 
 
-def draw_example_maps(study: Study) -> Figure:
-    pair = example_pair(study)
-    one, places = study.tokens.take(np.array([pair])), study.tokens.tokens_of(np.array([pair]))
-    first = {} if study.scores["truth"] == "heuristic" else {"highlights": study.truth}
-    rest = {name: values for name, values in study.maps.items() if name not in (*_BASELINES, "heuristic")}
-    maps = {}
-    for name, values in (first | {"heuristic": study.heuristic} | rest).items():
-        premise_weights, hypothesis_weights = one.sentences.split(values[places])
-        maps[name] = (premise_weights, hypothesis_weights)
-    premise, hypothesis = one.token_lists()
-    return draw_maps(premise, hypothesis, maps)
+def draw_example_maps(result: Result) -> Figure:
+    chosen, selection, texts = typical_example(result), result.selection, result.prediction.texts
+    one, places = texts.take(chosen), texts.examples.tokens_of(chosen)
+    maps = {"highlights": selection.truth} if selection.has_highlights else {}
+    maps["heuristic"] = selection.similarity.heuristic
+    maps |= {name: values for name, values in result.shown.items() if name not in _BASELINES}
+    [(premise, hypothesis)] = one.token_lists()
+    return draw_maps(premise, hypothesis, {name: one.split(values[places])[0] for name, values in maps.items()})
 
 
-def draw_example_similarity(study: Study) -> Figure:
-    one = study.tokens.take(np.array([example_pair(study)]))
-    (premise, hypothesis), (premise_codes, hypothesis_codes) = one.token_lists(), one.sentences.split(one.codes)
-    return draw_similarity(premise, hypothesis, cosine_matrix(premise_codes, hypothesis_codes, study.unit_vectors))
+def draw_example_similarity(result: Result) -> Figure:
+    one = result.prediction.texts.take(typical_example(result))
+    [(premise, hypothesis)], [(first, second)] = one.token_lists(), one.split(one.codes)
+    return draw_similarity(premise, hypothesis, cosine_matrix(first, second, result.selection.similarity.unit))
 
 
-def example_pair(study: Study) -> int:
-    """A typical pair, not a flattering one: the median by agreement of the scored pairs that are short enough."""
-    lengths = study.tokens.sentences.lengths.reshape(-1, 2).max(axis=1)
-    candidates = np.flatnonzero(study.scored) if study.scored.any() else np.arange(len(lengths))
+def typical_example(result: Result) -> Array:
+    """Not a flattering one: the median by agreement of the scored examples that are short enough."""
+    lengths, candidates = result.prediction.texts.lengths.max(axis=1), np.flatnonzero(result.selection.scored)
     candidates = candidates[lengths[candidates] <= max(14, lengths[candidates].min())]
-    defined = candidates[np.isfinite(study.agreement[candidates])]
-    return int(defined[np.argsort(study.agreement[defined])[len(defined) // 2]] if len(defined) else candidates[0])
+    defined = candidates[np.isfinite(result.agreement[candidates])]
+    return defined[np.argsort(result.agreement[defined])[[len(defined) // 2]]] if len(defined) else candidates[:1]
 
 
-FIGURES: dict[str, Callable[[Study], Figure | None]] = {
+FIGURES: dict[str, Callable[[Result], Figure | None]] = {
     "average_precision": draw_average_precision,
     "roc": draw_roc,
     "precision_recall": draw_precision_recall,
@@ -175,26 +180,26 @@ FIGURES: dict[str, Callable[[Study], Figure | None]] = {
 }
 
 
-def _curves(study: Study, curves: Mapping[str, Curve], *, title: str, x: str, y: str, **line: Any) -> Figure | None:
+def _curves(result: Result, curves: Mapping[str, Curve], *, title: str, x: str, y: str, **line: Any) -> Figure | None:
     drawn = {name: curve for name, curve in curves.items() if np.isfinite(curve.y).any()}
     if not drawn:
         return None
     axes = Figure(figsize=(_WIDTH, 5), layout="constrained").add_subplot()
     lines = []
     for name, curve in drawn.items():
-        colour, pattern, _ = _look(study, name)
-        width = 2.4 if name == study.scores["main_map"] else 1.4
+        colour, pattern, _ = _look(result, name)
+        width = 2.4 if name == result.scores["main_map"] else 1.4
         lines += axes.plot(curve.x, curve.y, color=colour, linestyle=pattern, linewidth=width, **line)
     axes.set_xlim(0, 1)
     tidy(axes, title=title, x=x, y=y)
     return _with_legend(axes, lines, ["highlights" if name == "human" else name for name in drawn])
 
 
-def _look(study: Study, name: str) -> tuple[str, Any, str]:
+def _look(result: Result, name: str) -> tuple[str, Any, str]:
     """A map's colour, line pattern and marker, which are the same in every figure."""
     if name in _LOOKS:
         return _LOOKS[name]
-    number = [other for other in study.maps if other not in _LOOKS].index(name)
+    number = [other for other in result.agreements if other not in _LOOKS].index(name)
     return _COLOURS[number % len(_COLOURS)], _PATTERNS[number % len(_PATTERNS)], "^P*Xph<"[number % 7]
 
 

@@ -6,7 +6,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 
-from kerasplaus.report.words import printable
+from kerasplaus.errors import printable
 
 INK, MUTED, RULE = "#1b2430", "#5b6675", "#dde2e9"
 # Okabe and Ito's colours, which stay distinct with every common colour blindness.

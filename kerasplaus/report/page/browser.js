@@ -1,8 +1,8 @@
-// The pair browser. pair_data.py describes the packing. Text from the data only ever enters the page as text nodes.
+// The pair browser. packing.py describes the packing. Text from the data only ever enters the page as text nodes.
 "use strict";
 
 const PAGE_SIZE = 20;
-const SIDES = ["premise", "hypothesis"];
+const [TRUTH, MAIN] = [0, 1]; // the first two maps
 const byId = (id) => document.getElementById(id);
 
 function element(tag, className, ...children) {
@@ -33,7 +33,7 @@ async function unpack() {
   return data;
 }
 
-// One map's hundredths over one sentence. Map 0 is the truth.
+// One map's hundredths over one sentence.
 function weights(pair, map, side) {
   const [premise, hypothesis] = pair.tokens.map((tokens) => tokens.length);
   const start = map * (premise + hypothesis) + side * premise;
@@ -51,7 +51,7 @@ function shaded(data, cell, hundredths) {
 }
 
 function sentenceRow(data, pair, map, side, name, withValues) {
-  const [values, truth] = [weights(pair, map, side), weights(pair, 0, side)];
+  const [values, truth] = [weights(pair, map, side), weights(pair, TRUTH, side)];
   const words = pair.tokens[side].map((token, i) => {
     const word = element("span", "word", element("span", truth[i] ? "marked" : "", token));
     if (withValues) word.append(element("small", "", decimal(values[i])));
@@ -74,11 +74,11 @@ function similarityMatrix(data, pair) {
 }
 
 // A map may have been worked out for the scored pairs only, and is then all zeros elsewhere.
-const hasMap = (pair, map) => pair.scored || SIDES.some((_, side) => weights(pair, map, side).some(Boolean));
+const hasMap = (pair, map) => pair.scored || pair.tokens.some((_, side) => weights(pair, map, side).some(Boolean));
 
 function everyMap(data, pair) {
   const maps = [...data.maps.keys()].filter((map) => hasMap(pair, map));
-  const sentences = SIDES.flatMap((name, side) => [
+  const sentences = data.fields.flatMap((name, side) => [
     element("h4", "", name),
     ...maps.map((map) => sentenceRow(data, pair, map, side, data.maps[map], true)),
   ]);
@@ -94,11 +94,11 @@ function card(data, pair) {
     add(`${mark}predicted: ${pair.predicted} (${pair.confidence.toFixed(2)})`, pair.outcome);
   }
   add(pair.scored ? `agreement: ${pair.agreement?.toFixed(2) ?? "undefined"}` : "not scored", "agreement");
-  if (!hasMap(pair, data.main)) add(`no ${data.maps[data.main]} map for this pair`);
+  if (!hasMap(pair, MAIN)) add(`no ${data.maps[MAIN]} map for this pair`);
 
   const details = element("details", "", element("summary", "", "Every map, and the similarity matrix"));
   details.addEventListener("toggle", () => details.append(...everyMap(data, pair)), { once: true });
-  const sentences = SIDES.map((name, side) => sentenceRow(data, pair, data.main, side, name, false));
+  const sentences = data.fields.map((name, side) => sentenceRow(data, pair, MAIN, side, name, false));
   return element("article", "", facts, ...sentences, details);
 }
 

@@ -12,47 +12,44 @@ from typing import Any
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.examples import LABELS
+from kerasplaus.errors import printable
 from kerasplaus.maps.heuristic import cosine_matrix
-from kerasplaus.report.words import DARK_FROM, RAMP, printable
-from kerasplaus.study.result import Study
+from kerasplaus.report.words import DARK_FROM, RAMP
+from kerasplaus.study.result import Result
 
 BUDGET = 7_000_000  # bytes of the page, which with its figures stays under 10 MB
 MOST_PAIRS = 20_000  # more would make the page slow on a phone, however well they packed
 MOST_CELLS = 10_000  # of a similarity matrix
 
 
-def pack_pairs(study: Study, *, budget: int = BUDGET) -> tuple[str, int]:
+def pack_pairs(result: Result, *, budget: int = BUDGET) -> tuple[str, int]:
     """The packed pairs, and how many they are. Scored pairs come first, and the last are dropped if not all fit."""
-    order = np.argsort(~study.scored, kind="stable")[:MOST_PAIRS]
+    order = np.argsort(~result.selection.scored, kind="stable")[:MOST_PAIRS]
     while True:
-        packed = _pack(study, order)
+        packed = _pack(result, order)
         if len(packed) <= budget or not len(order):
             return packed, len(order)
         order = order[: int(0.95 * len(order) * budget / len(packed))]
 
 
-def _pack(study: Study, chosen: Array) -> str:
-    has_highlights = study.scores["truth"] != "heuristic"
-    shown = study.maps | {"heuristic": study.heuristic}  # which is known for every pair, scored or not
-    rows = [("highlights" if has_highlights else "truth", study.truth), *shown.items()]
-    maps = np.stack([_hundredths(values) for _, values in rows])
-    words = [printable(word) for word in study.tokens.words]
-    unit = study.unit_vectors.astype(np.float32)
-    starts, lengths = study.tokens.sentences.starts, study.tokens.sentences.lengths
+def _pack(result: Result, chosen: Array) -> str:
+    selection, texts = result.selection, result.prediction.texts.take(chosen)
+    shown = result.shown | {"heuristic": selection.similarity.heuristic}  # which is known for every pair, scored or not
+    rows = [("highlights" if selection.has_highlights else "truth", selection.truth), *shown.items()]
+    places = result.prediction.texts.examples.tokens_of(chosen)
+    maps = np.stack([_hundredths(values[places]) for _, values in rows], axis=1)
+    words, unit = [printable(word) for word in texts.words], selection.similarity.unit.astype(np.float32)
 
     pairs, numbers = [], []
-    for n in chosen.tolist():
-        start, middle, end = starts[2 * n], starts[2 * n + 1], starts[2 * n + 1] + lengths[2 * n + 1]
-        premise, hypothesis = study.tokens.codes[start:middle], study.tokens.codes[middle:end]
-        numbers.append(maps[:, start:end].tobytes())
-        if len(premise) * len(hypothesis) <= MOST_CELLS:
-            numbers.append(_hundredths(cosine_matrix(premise, hypothesis, unit)).tobytes())
-        tokens = [" ".join(words[code] for code in codes.tolist()) for codes in (premise, hypothesis)]
-        pairs.append(_facts(study, n) | {"tokens": tokens})
+    for n, fields, values in zip(chosen.tolist(), texts.split(texts.codes), texts.examples.split(maps), strict=True):
+        numbers.append(values.T.tobytes())
+        if len(fields[0]) * len(fields[1]) <= MOST_CELLS:
+            numbers.append(_hundredths(cosine_matrix(fields[0], fields[1], unit)).tobytes())
+        tokens = [" ".join(words[code] for code in codes.tolist()) for codes in fields]
+        pairs.append(_facts(result, n) | {"tokens": tokens})
     head = {
+        "fields": texts.fields,
         "maps": [printable(name) for name, _ in rows],
-        "main": 1 + list(study.maps).index(study.scores["main_map"]),
         "ramp": RAMP,
         "darkFrom": DARK_FROM,
         "mostCells": MOST_CELLS,
@@ -62,15 +59,16 @@ def _pack(study: Study, chosen: Array) -> str:
     return base64.b64encode(zlib.compress(text.encode() + b"\n" + b"".join(numbers), 3)).decode()
 
 
-def _facts(study: Study, n: int) -> dict[str, Any]:
-    pair, agreement = study.pairs[n], float(study.agreement[n])
+def _facts(result: Result, n: int) -> dict[str, Any]:
+    prediction = result.prediction
+    example, agreement = prediction.corpus.pairs[n], float(result.agreement[n])
     return {
-        "id": f"pair {n + 1}" if pair.id is None else printable(str(pair.id)),
-        "text": printable(f"{pair.premise} {pair.hypothesis}"),
-        "label": pair.label,
-        "predicted": None if study.predicted is None else LABELS[study.predicted[n]],
-        "confidence": None if study.probabilities is None else round(float(study.probabilities[n].max()), 2),
-        "scored": bool(study.scored[n]),
+        "id": f"pair {n + 1}" if example.id is None else printable(str(example.id)),
+        "text": printable(" ".join(example.texts)),
+        "label": example.label,
+        "predicted": None if prediction.predicted is None else prediction.corpus.task.labels[prediction.predicted[n]],
+        "confidence": None if prediction.probabilities is None else round(float(prediction.probabilities[n].max()), 2),
+        "scored": bool(result.selection.scored[n]),
         "agreement": round(agreement, 3) if np.isfinite(agreement) else None,
     }
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from kerasplaus.data.examples import LABELS
+from kerasplaus.data.task import NLI
 from kerasplaus.report.tables.table import COUNT, DIFFERENCE, FIGURE, P_VALUE, SHARE, Cell, Column, Reported, Table
 from kerasplaus.study.result import Scores
 
@@ -32,18 +32,12 @@ HEADINGS = {
 }
 INTERVALS = "Brackets hold 95% intervals from resampling premises. They leave out the variance between training runs."
 HEADLINE = ("auroc", "average_precision", "token_f1")
-PER_SENTENCE = ("sentence_average_precision", "sentence_auprc_trapezoid", "span_iou_f1", "weight_on_highlights")
 FAITHFULNESS = ("comprehensiveness", "sufficiency", "kendall_tau_erasure")
 
 
 def score_tables(scores: Scores) -> dict[str, Table]:
-    """By name, every table in which this run has a figure."""
-    return {table.name: table for table in possible_tables(scores) if table.has_figures()}
-
-
-def possible_tables(scores: Scores) -> list[Table]:
-    """Every table that any run can have, empty ones included."""
-    return [
+    """By name, every table that any run can have. In those that this run lacks, `has_figures` is false."""
+    tables = [
         *_against_the_truth(scores),
         _against_heuristic(scores),
         *_correlations(scores),
@@ -52,6 +46,7 @@ def possible_tables(scores: Scores) -> list[Table]:
         *_classification(scores),
         *(_breakdown(scores, kind) for kind in ("label", "side", "prediction")),
     ]
+    return {table.name: table for table in tables}
 
 
 def truth_in_words(scores: Scores) -> str:
@@ -93,7 +88,10 @@ def figure_table(
 ) -> Table:
     """A row for each name, and a column for each of the `keys` that some row has."""
     keys = [key for key in keys if any(key in figures for figures in rows.values())]
-    columns = [Column(first), *(Column(HEADINGS[key], P_VALUE if key.endswith("_p") else spec) for key in keys)]
+    columns = [
+        Column(first),
+        *(Column(HEADINGS.get(key, key.replace("_", " ")), P_VALUE if key.endswith("_p") else spec) for key in keys),
+    ]
     cells: list[list[Cell]] = [[row, *(Reported.of(figures, key) for key in keys)] for row, figures in rows.items()]
     return Table(name, title, caption, columns, cells)
 
@@ -131,14 +129,14 @@ def _against_the_truth(scores: Scores) -> list[Table]:
             "The metrics of other papers",
             "The trapezoid AUPRC and the span IOU F1 are ERASER's. The trapezoid flatters a map with many ties.",
             maps,
-            PER_SENTENCE,
+            [key for key in undefined[main] if key != "kendall_tau_erasure"],
         ),
         figure_table(
             "undefined_sentences",
             "Sentences left out of those metrics",
             "A metric is undefined for some sentences, such as one with nothing highlighted.",
             undefined if any(any(counts.values()) for counts in undefined.values()) else {},
-            (*PER_SENTENCE, "kendall_tau_erasure"),
+            list(undefined[main]),
             spec=COUNT,
         ),
     ]
@@ -257,8 +255,8 @@ def _classification(scores: Scores) -> list[Table]:
             "confusion_matrix",
             "Confusion matrix",
             "Rows are gold labels, and columns are predictions.",
-            [Column("gold label"), *(Column(label, COUNT) for label in LABELS)],
-            [[label, *counts] for label, counts in zip(LABELS, scores["confusion_matrix"] or [], strict=False)],
+            [Column("gold label"), *(Column(label, COUNT) for label in NLI.labels)],
+            [[label, *counts] for label, counts in zip(NLI.labels, scores["confusion_matrix"] or [], strict=False)],
         ),
     ]
 

@@ -1,16 +1,18 @@
-"""A table of results, defined once and written as terminal text, HTML, CSV or LaTeX."""
+"""A table of results, defined once and written as terminal text, CSV or LaTeX, or by the page's template as HTML."""
 
 import csv
-import html
 import io
 import textwrap
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import Any
 
-from kerasplaus.report.words import printable
+import rich.table
+from rich.box import SIMPLE_HEAD
+from rich.cells import cell_len
+from rich.console import Console
+
+from kerasplaus.errors import printable
 
 WIDTH = 100  # of terminal output
 UNDEFINED = "–"
@@ -78,38 +80,14 @@ class Table:
 
     def as_text(self) -> str:
         """Aligned columns. A table wider than the terminal is folded, and repeats its first column."""
-        body = [[" ".join(filter(None, parts)) for parts in row] for row in self._shown()]
-        columns = [_text_column(column, [row[n] for row in body]) for n, column in enumerate(self.columns)]
-        blocks = [[columns[0]]]
-        for column in columns[1:]:
-            if sum(_width(other[-1]) + 2 for other in blocks[-1]) + _width(column[-1]) > WIDTH:
-                blocks.append([columns[0]])
+        cells = zip(*([" ".join(filter(None, parts)) for parts in row] for row in self.shown()), strict=True)
+        first, *others = map(_text_column, self.columns, cells)
+        blocks = [[first]]
+        for column in others:
+            if sum((other.width or 0) + 2 for other in blocks[-1]) + (column.width or 0) > WIDTH:
+                blocks.append([first])
             blocks[-1].append(column)
-        texts = []
-        for block in blocks:
-            # Columns are joined from the bottom, since a heading of two lines makes its column taller.
-            upwards = zip_longest(*map(reversed, block), fillvalue="")
-            widths = [_width(column[-1]) for column in block]
-            lines = ["  ".join(cell or " " * n for cell, n in zip(row, widths, strict=True)) for row in upwards][::-1]
-            lines.insert(len(lines) - len(body), "─" * _width(lines[-1]))
-            texts.append("\n".join(line.rstrip() for line in lines))
-        return "\n".join(filter(None, [wrapped(self.title), "\n\n".join(texts), wrapped(self.caption)]))
-
-    def as_html(self) -> str:
-        kinds = ["" if column.format else ' class="text"' for column in self.columns]
-        head = "".join(
-            f'<th scope="col"{kind}>{escaped(column.heading)}</th>'
-            for column, kind in zip(self.columns, kinds, strict=True)
-        )
-        body = ""
-        for row in self._shown():
-            cells = (escaped(text) + (f" <small>{interval}</small>" if interval else "") for text, interval in row)
-            body += f"<tr>{''.join(f'<td{kind}>{cell}</td>' for cell, kind in zip(cells, kinds, strict=True))}</tr>\n"
-        return (
-            f'<h3>{escaped(self.title)}</h3>\n<div class="scroll" tabindex="0"><table id="table-{self.name}">\n'
-            f"<thead><tr>{head}</tr></thead>\n<tbody>\n{body}</tbody></table></div>\n"
-            f'<p class="caption">{escaped(self.caption)}</p>\n'
-        )
+        return "\n".join(filter(None, [wrapped(self.title), "\n\n".join(map(_drawn, blocks)), wrapped(self.caption)]))
 
     def as_csv(self) -> str:
         """Unrounded numbers, an interval as two more columns, and an empty field for what is undefined."""
@@ -133,7 +111,7 @@ class Table:
         head = " & ".join(printable(column.heading).translate(_LATEX) for column in self.columns)
         body = [
             " & ".join(text.translate(_LATEX) + (rf" {{\scriptsize {ends}}}" if ends else "") for text, ends in row)
-            for row in self._shown()
+            for row in self.shown()
         ]
         alignment = "".join("r" if column.format else "l" for column in self.columns)
         lines = [
@@ -143,14 +121,9 @@ class Table:
         lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", rf"{head} \\", r"\midrule"]
         return "\n".join([*lines, *(rf"{row} \\" for row in body), r"\bottomrule", r"\end{tabular}", ""])
 
-    def _shown(self) -> list[list[tuple[str, str]]]:
+    def shown(self) -> list[list[tuple[str, str]]]:
         """Each cell as its text and its interval's text."""
         return [[_show(cell, column) for column, cell in zip(self.columns, row, strict=True)] for row in self.rows]
-
-
-def escaped(text: str) -> str:
-    """A user's text, safe inside an HTML element or attribute."""
-    return html.escape(printable(text))
 
 
 def wrapped(text: str, *, bullet: str = "") -> str:
@@ -177,20 +150,22 @@ def _show(cell: Cell, column: Column) -> tuple[str, str]:
     return format(estimate.value, spec), interval
 
 
-def _text_column(column: Column, cells: list[str]) -> list[str]:
-    """The lines of the heading, then the cells, all of one width."""
-    if column.format is None:
-        half = _LONGEST_NAME // 2
-        cells = [cell if len(cell) <= _LONGEST_NAME else f"{cell[: half - 1]}…{cell[-half:]}" for cell in cells]
-    lines = (textwrap.wrap(printable(column.heading), max([12, *map(_width, cells)])) or [""]) + cells
-    width = max(map(_width, lines))
-    pads = [" " * (width - _width(line)) for line in lines]
-    return [pad + line if column.format else line + pad for line, pad in zip(lines, pads, strict=True)]
+def _text_column(column: Column, cells: Sequence[str]) -> rich.table.Column:
+    heading = printable(column.heading)
+    width = min(max(*map(cell_len, cells), min(cell_len(heading), 12), *map(len, heading.split())), _LONGEST_NAME)
+    justify: Any = "right" if column.format else "left"
+    return rich.table.Column(heading, justify=justify, width=width, overflow="fold", _cells=list(cells))
 
 
-def _width(text: str) -> int:
-    """Terminal columns: two for a Chinese or Japanese character, none for a combining accent."""
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
+def _drawn(columns: list[rich.table.Column]) -> str:
+    table = rich.table.Table(
+        *(c.copy() for c in columns), box=SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False
+    )
+    for row in zip(*(column.cells for column in columns), strict=True):
+        table.add_row(*row)
+    text = io.StringIO()
+    Console(file=text, width=WIDTH, color_system=None, markup=False, emoji=False, force_jupyter=False).print(table)
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
 def _not_a_formula(field: object) -> object:

@@ -61,3 +61,8 @@ def test_the_cache_folder_follows_the_environment(cache_path, tmp_path, monkeypa
     assert cache_folder() == tmp_path / "xdg" / "kerasplaus"
     monkeypatch.delenv("XDG_CACHE_HOME")
     assert cache_folder() == tmp_path / ".cache" / "kerasplaus"
+
+
+def test_a_busy_server_is_asked_again(server):
+    server.fault = "busy"
+    assert fetch(server.publish("data.csv", BODY), advice="").read_bytes() == BODY

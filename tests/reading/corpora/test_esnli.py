@@ -22,8 +22,8 @@ def test_train_joins_its_two_files_and_survives_their_flaws(esnli_server):
 
 def test_a_failed_download_says_how_to_pass_a_local_file(esnli_server):
     esnli_server.fault = "cut"
-    with pytest.raises(KerasplausError, match=r"--data esnli_dev\.csv"):
-        read_corpus("esnli:dev")
+    with pytest.raises(KerasplausError, match=r"get esnli_train_1\.csv and esnli_train_2\.csv another way"):
+        read_corpus("esnli:train")
 
 
 def test_an_unknown_split_lists_the_known_ones():

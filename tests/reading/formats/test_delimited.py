@@ -6,7 +6,8 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from kerasplaus.errors import KerasplausError
-from kerasplaus.reading.corpus import read_pairs, read_rows
+from kerasplaus.reading.corpus import read_pairs
+from kerasplaus.reading.rows import read_rows
 
 SENTENCES = st.text("ab é,;|\t\n\"'\\", min_size=1, max_size=8).map(str.strip).filter(bool)
 

@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kerasplaus.errors import KerasplausError
-from kerasplaus.reading.corpus import read_pairs, read_rows
+from kerasplaus.reading.corpus import read_pairs
 from kerasplaus.reading.formats.json_records import _records
+from kerasplaus.reading.rows import read_rows
 
 ROW = '{"premise": "a", "hypothesis": "b"}'
 OBJECTS = st.lists(st.dictionaries(st.text(max_size=3), st.text(max_size=5) | st.integers(), max_size=3), max_size=4)
@@ -21,7 +22,8 @@ def test_objects_are_read_back_however_the_text_is_cut(objects, indent, array, s
     assert [dict(zip(header, cells, strict=True)) for _, header, cells in _records("x", pieces)] == objects
 
 
-def test_an_array_on_one_long_line_is_not_held_in_memory(write):
+def test_an_array_on_one_long_line_is_not_held_in_memory(write, monkeypatch):
+    monkeypatch.setattr("kerasplaus.reading.rows.WHOLE", 2**20)  # beyond the bytes that decide the encoding
     row = json.dumps({"premise": "a", "hypothesis": "b", "note": "x" * 20_000})
     path = write("[" + ",".join([row] * 1500) + "]")
     tracemalloc.start()

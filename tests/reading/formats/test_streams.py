@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from kerasplaus.data.examples import Pair
 from kerasplaus.errors import KerasplausError
-from kerasplaus.reading.corpus import read_corpus, read_pairs, read_rows
+from kerasplaus.reading.corpus import read_corpus, read_pairs
 from kerasplaus.reading.formats.streams import FREE_EXPANSION
+from kerasplaus.reading.rows import read_rows
 
 TEXT = b"premise,hypothesis\na,b\n"
 

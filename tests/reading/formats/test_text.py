@@ -3,6 +3,7 @@ import pytest
 from kerasplaus.data.examples import Pair
 from kerasplaus.errors import KerasplausError
 from kerasplaus.reading.corpus import read_pairs
+from kerasplaus.reading.rows import read_rows
 
 TEXT = "premise,hypothesis\nA café.,It’s open…\n"
 
@@ -22,9 +23,9 @@ def test_windows_1252_is_recognised_late_in_a_file(write):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (TEXT.encode() + b"caf\xe9,b\n", "line 3: the file mixes"),
+        (TEXT.encode() + b"caf\xe9,b\n", "mixed text"),
         (TEXT.encode("cp1252") + "café,b\n".encode(), "line 3: the file mixes"),
-        (TEXT.encode("utf-16")[:-1], "not valid utf-16"),
+        (TEXT.encode("utf-16")[:-1], "damaged"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary file"),
     ],
 )
@@ -36,3 +37,17 @@ def test_text_that_cannot_be_decoded_is_an_error(write, data, message):
 def test_a_line_over_the_limit_is_refused(write):
     with pytest.raises(KerasplausError, match="line 3: the row is over the limit of 1 MB"):
         read_pairs(write(TEXT + "a" * 2_000_000))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("size", range(200, 232, 4))
+def test_the_start_of_a_stream_is_never_cut_inside_a_character(write, monkeypatch, encoding, size):
+    monkeypatch.setattr("kerasplaus.reading.rows.START", size)
+    rows = read_rows(write((TEXT + "Tea 🙂 at the café.,It’s open.\n" * 20).encode(encoding)), with_annotations=False)
+    assert [row.pair.premise for row in rows] == ["A café.", *["Tea 🙂 at the café."] * 20]
+
+
+def test_a_late_byte_that_does_not_decode_is_named_by_its_line(write, monkeypatch):
+    monkeypatch.setattr("kerasplaus.reading.rows.START", 64)
+    with pytest.raises(KerasplausError, match="line 23: the file mixes"):
+        list(read_rows(write((TEXT + "a,b\n" * 20).encode() + b"caf\xe9,b\n"), with_annotations=False))

@@ -5,7 +5,8 @@ import pytest
 
 from kerasplaus.data.examples import Pair
 from kerasplaus.errors import KerasplausError
-from kerasplaus.reading.corpus import read_pairs, read_rows
+from kerasplaus.reading.corpus import read_pairs
+from kerasplaus.reading.rows import read_rows
 
 openpyxl = pytest.importorskip("openpyxl")
 

@@ -1,11 +1,10 @@
 import base64
 import json
 import zlib
-from dataclasses import replace
 
 import numpy as np
 
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus import read_pairs
 from kerasplaus.report.page.packing import BUDGET, pack_pairs
 
 
@@ -14,21 +13,15 @@ def test_past_the_budget_scored_pairs_are_kept_first(plain_study):
     packed, included = pack_pairs(plain_study, budget=budget)
     pairs = json.loads(zlib.decompress(base64.b64decode(packed)).split(b"\n")[0])["pairs"]
     assert len(packed) <= budget
-    assert len(pairs) == included < len(plain_study.pairs)
-    assert sum(pair["scored"] for pair in pairs) == plain_study.scored.sum()
+    assert len(pairs) == included < plain_study.scores["pairs"]
+    assert sum(pair["scored"] for pair in pairs) == plain_study.selection.scored.sum()
 
 
-def test_a_corpus_the_size_of_the_test_set_fits_with_ten_maps_of_noise(plain_study, full_report):
-    pairs = plain_study.pairs * 66
-    tokens = TokenizedPairs.of(pairs)
-    assert len(pairs) > 9_824 and tokens.sentences.size > 232_334
-    noise = np.random.default_rng(0).random((10, tokens.sentences.size))
-    large = replace(
-        plain_study,
-        pairs=pairs,
-        tokens=tokens,
-        maps=dict(zip(["heuristic", *"abcdefghi"], noise, strict=True)),
-        **{field: np.tile(getattr(plain_study, field), 66) for field in ("scored", "truth", "heuristic", "agreement")},
-    )
+def test_a_corpus_the_size_of_the_test_set_fits_with_ten_maps_of_noise(study_of, full_report):
+    pairs = read_pairs("sample") * 66
+    large = study_of(pairs)
+    assert len(pairs) > 9_824 and len(large.selection.truth) > 232_334
+    large.shown.update(zip("abcdef", np.random.default_rng(0).random((6, len(large.selection.truth))), strict=True))
+    large.shown.update({name: np.roll(large.shown["a"], n) for n, name in enumerate(large.agreements, 99)})
     assert pack_pairs(large)[1] == len(pairs)
     assert BUDGET + full_report.stat().st_size < 10_000_000

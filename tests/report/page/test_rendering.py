@@ -5,12 +5,11 @@ import shutil
 import numpy as np
 import pytest
 
-from kerasplaus.data.examples import label_numbers
+from kerasplaus.errors import printable
 from kerasplaus.maps.heuristic import cosine_matrix
 from kerasplaus.report.page.packing import pack_pairs
 from kerasplaus.report.page.rendering import render_page
 from kerasplaus.report.verdict import verdict
-from kerasplaus.report.words import printable
 
 playwright = pytest.importorskip("playwright.sync_api", reason="the browser tests need the playwright package")
 
@@ -66,18 +65,18 @@ def test_the_page_opens_with_the_verdict_and_its_figures_load(visit, full_study,
 
 
 def test_search_filters_and_more(visit, full_study, full_report):
-    page, gold = visit(full_report), label_numbers(full_study.pairs)
+    page, gold = visit(full_report), full_study.prediction.gold
     assert count(page) == len(gold)
     page.click("#more")
     assert page.locator("article").count() == 40
     page.select_option("#label", "neutral")
     assert count(page) == (gold == 1).sum()
     page.select_option("#outcome", "wrong")
-    assert count(page) == ((gold == 1) & (full_study.predicted != 1)).sum()
+    assert count(page) == ((gold == 1) & (full_study.prediction.predicted != 1)).sum()
     page.select_option("#label", "")
     page.select_option("#outcome", "")
     page.fill("#search", "SOCCER park")
-    texts = [f"{pair.premise} {pair.hypothesis}".lower() for pair in full_study.pairs]
+    texts = [f"{pair.premise} {pair.hypothesis}".lower() for pair in full_study.prediction.corpus.pairs]
     assert count(page) == sum("soccer" in text and "park" in text for text in texts) > 0
     page.fill("#search", "(no such [words")
     assert count(page) == 0 and page.is_hidden("#more")
@@ -92,14 +91,16 @@ def test_pairs_sort_by_agreement(visit, full_study, full_report, order, sign):
 
 
 def test_a_pair_shows_the_studys_own_maps_and_matrix(visit, full_study, full_report):
-    page, last = visit(full_report), np.flatnonzero(full_study.scored)[-1:]
-    page.fill("#search", full_study.pairs[last[0]].id)
+    page, last = visit(full_report), np.flatnonzero(full_study.selection.scored)[-1:]
+    page.fill("#search", full_study.prediction.corpus.pairs[last[0]].id)
     open_first_pair(page)
-    one = full_study.tokens.take(last)
-    maps = np.stack([full_study.truth, *full_study.maps.values()])[:, full_study.tokens.tokens_of(last)]
+    one = full_study.prediction.texts.take(last)
+    maps = np.stack([full_study.selection.truth, *full_study.shown.values()])[
+        :, full_study.prediction.texts.examples.tokens_of(last)
+    ]
     expected = np.concatenate([side.ravel() for side in np.split(maps, one.sentences.starts[1:], axis=1)])
     np.testing.assert_allclose(np.float64(page.locator(".word small").all_inner_texts()), expected, atol=0.0051)
-    matrix = cosine_matrix(*one.sentences.split(one.codes), full_study.unit_vectors)
+    matrix = cosine_matrix(*one.sentences.split(one.codes), full_study.selection.similarity.unit)
     np.testing.assert_allclose(np.float64(page.locator(".matrix td").all_inner_texts()), matrix.T.ravel(), atol=0.0051)
 
 

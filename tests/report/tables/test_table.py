@@ -23,7 +23,7 @@ def test_an_undefined_figure_is_never_shown_as_a_number():
     table = one_row("a", Reported(None))
     assert not table.has_figures()
     assert fields(table) == ["a", ""]
-    assert "–" in table.as_text() and "<td>–</td>" in table.as_html() and r"a & -- \\" in table.as_latex()
+    assert "–" in table.as_text() and table.shown()[0][1] == ("–", "") and r"a & -- \\" in table.as_latex()
 
 
 def test_latex_keeps_its_special_characters_as_text():

@@ -3,19 +3,19 @@ import numpy as np
 import pytest
 
 from kerasplaus.data.examples import Pair
-from kerasplaus.data.texts import TokenizedPairs
+from kerasplaus.data.texts import Texts
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.models.inference import Runner
-from kerasplaus.models.nli import attention_submodel, build_nli_model, embedding_table, weights_in_order
+from kerasplaus.models.network import attention_submodel, build_network, embedding_table, weights_in_order
 from kerasplaus.settings import Settings
 
 SHORT, LONG = Pair("A dog runs.", "Okapi"), Pair("Two men sit on a long bench in the park.", "A dog runs past them.")
-VOCABULARY = Vocabulary(TokenizedPairs.of([LONG]).words)
+VOCABULARY = Vocabulary(Texts.of([LONG]).words)
 IDS = [np.array([[2, 3, 4], [5, 0, 0]], "int32"), np.array([[6, 0], [1, 5]], "int32")]
 
 
 def build(packed=None, **changes):
-    return build_nli_model(Settings(units=3, hidden_units=5, **changes), len(VOCABULARY), 6, packed=packed)
+    return build_network(Settings(units=3, hidden_units=5, **changes), len(VOCABULARY), 6, packed=packed)
 
 
 @pytest.fixture(scope="module", params=[False, True], ids=["plain", "aligned"])
@@ -42,8 +42,8 @@ def test_the_summary_shows_each_layer_of_the_block(runner, monkeypatch):
 
 def test_results_do_not_depend_on_batch_neighbours_and_are_traced_once(runner):
     pairs = [LONG, SHORT, Pair(SHORT.premise, LONG.premise)]
-    together = runner.run(TokenizedPairs.of(pairs))
-    alone = zip(*(runner.run(TokenizedPairs.of([pair])) for pair in pairs), strict=True)
+    together = runner.attention(Texts.of(pairs))
+    alone = zip(*(runner.attention(Texts.of([pair])) for pair in pairs), strict=True)
     for found, expected in zip(together, alone, strict=True):
         np.testing.assert_allclose(found, np.concatenate(expected), atol=1e-5)
     assert runner.step.experimental_get_tracing_count() == 1
@@ -88,4 +88,4 @@ def test_frozen_vectors_stay_frozen_in_a_keras_file(tmp_path):
 
 
 def test_no_pairs_give_empty_results(runner):
-    assert [each.shape for each in runner.run(TokenizedPairs.of([]))] == [(0, 3), (0,)]
+    assert [each.shape for each in runner.attention(Texts.of([]))] == [(0, 3), (0,)]

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import keras
+import tensorflow as tf
 from keras import layers, ops
 
-from kerasplaus.data.examples import LABELS
-from kerasplaus.data.texts import SIDES
+from kerasplaus.data.task import NLI, PAIR, Task
 from kerasplaus.data.vocabulary import PADDING
 from kerasplaus.layers.alignment import WordAlignment
 from kerasplaus.layers.attention import build_cross_attention
@@ -16,23 +16,25 @@ from kerasplaus.layers.rereader import Rereader
 from kerasplaus.settings import Settings
 
 
-def build_nli_model(
+def build_network(
     settings: Settings,
     vocabulary_size: int,
     vector_size: int,
+    task: Task = NLI,
     *,
     packed: bool | None = None,
     table_dtype: str = "float32",
 ) -> keras.Model:
-    """[premise ids, hypothesis ids] → the probabilities of entailment, neutral and contradiction.
+    """The ids of each field, such as [premise ids, hypothesis ids] → the probability of each label.
 
     `packed` and `table_dtype` are those of `PackedEncoder`. They change how the model runs, not which weights it has.
     """
-    premise, hypothesis = (keras.Input((None,), dtype="int32", name=side) for side in SIDES)
-    premise_mask, hypothesis_mask = ops.not_equal(premise, PADDING), ops.not_equal(hypothesis, PADDING)
+    inputs = [keras.Input((None,), dtype="int32", name=field) for field in task.fields]
+    ids = _named("ids", task.fields, inputs)
+    masks = [ops.not_equal(each, PADDING) for each in ids]
     width = 2 * settings.units
 
-    encode = PackedEncoder(  # one encoder for both sentences: the siamese part
+    encode = PackedEncoder(  # one encoder for every field: the siamese part
         vocabulary_size,
         vector_size,
         settings.units,
@@ -43,30 +45,31 @@ def build_nli_model(
         table_dtype=table_dtype,
         name="encoder",
     )
-    encoded = encode([premise, hypothesis])
-    if settings.align:
-        encoded = _compare(settings, [premise, hypothesis], [premise_mask, hypothesis_mask], encoded, packed)
-    premise_states, hypothesis_states = _named("states", *encoded)
+    encoded = encode(ids)
+    states = _named(
+        "states", task.fields, _compare(settings, ids, masks, encoded, packed) if settings.align else encoded
+    )
 
     last = layers.Lambda(last_bidirectional_state, output_shape=(width,), name="last_hidden_state")
-    premise_last, hypothesis_last = last([premise_states, premise_mask]), last([hypothesis_states, hypothesis_mask])
+    lasts = [last([h, mask]) for h, mask in zip(states, masks, strict=True)]
 
     # Each sentence is read in the light of the other one.
     weigh, pool = build_cross_attention(width, settings)
-    premise_weights, hypothesis_weights = _named(
-        "attention",
-        weigh([premise_states, premise_mask, hypothesis_last]),
-        weigh([hypothesis_states, hypothesis_mask, premise_last]),
+    queries = lasts[::-1]
+    weights = _named(
+        "attention", task.fields, [weigh([h, m, q]) for h, m, q in zip(states, masks, queries, strict=True)]
     )
-    p = pool([premise_states, premise_weights, premise_last])
-    q = pool([hypothesis_states, hypothesis_weights, hypothesis_last])
+    vectors = [pool([h, alpha, own]) for h, alpha, own in zip(states, weights, lasts, strict=True)]
+    if settings.align:
+        p, q = vectors
+        vectors += [ops.abs(p - q), p * q]
 
-    features = layers.Concatenate(name="features")([p, q, ops.abs(p - q), p * q] if settings.align else [p, q])
+    features = layers.Concatenate(name="features")(vectors)
     hidden = layers.Dropout(settings.dropout, name="features_dropout")(features)
     hidden = layers.Dense(settings.hidden_units, activation=settings.activation, name="hidden")(hidden)
-    logits = layers.Dense(len(LABELS), name="logits")(hidden)
+    logits = layers.Dense(len(task.labels), name="logits")(hidden)
 
-    return keras.Model([premise, hypothesis], layers.Softmax(name="probabilities")(logits), name="nli")
+    return keras.Model(inputs, layers.Softmax(name="probabilities")(logits), name="nli")
 
 
 def _compare(
@@ -74,7 +77,7 @@ def _compare(
 ) -> list[Tensor]:
     """Set each token beside its counterpart in the other sentence, read the result, and compare once more."""
     states, vectors = zip(*encoded, strict=True)
-    words = _named("words", *map(layers.UnitNormalization(name="unit_vectors"), vectors))
+    words = _named("words", PAIR, list(map(layers.UnitNormalization(name="unit_vectors"), vectors)))
 
     def align(states: Sequence[Tensor], units: int, name: str) -> list[Tensor]:
         return WordAlignment(units, name=name)([list(sentence) for sentence in zip(ids, states, words, strict=True)])
@@ -88,18 +91,22 @@ def _compare(
     return [read[0] + again[0], read[1] + again[1]]
 
 
-def _named(what: str, *tensors: Tensor) -> list[Tensor]:
-    """A shared layer has two outputs and one name. These name each, as `premise_…` and `hypothesis_…`."""
-    return [layers.Identity(name=f"{side}_{what}")(tensor) for side, tensor in zip(SIDES, tensors, strict=True)]
+def _named(what: str, fields: tuple[str, ...], tensors: list[Tensor]) -> list[Tensor]:
+    """A shared layer has an output for each field, and one name. These name each, as in `premise_attention`."""
+    return [layers.Identity(name=f"{field}_{what}")(tensor) for field, tensor in zip(fields, tensors, strict=True)]
 
 
 def named_outputs(model: keras.Model, what: str) -> list[Tensor]:
-    """The premise's and the hypothesis's `states`, `attention` or `words`, for building a view of the model."""
-    return [model.get_layer(f"{side}_{what}").output for side in SIDES]
+    """Each field's `ids`, `states`, `attention` or `words`, for building a view of the model.
+
+    A view that starts in the middle takes `ids`, and never the model's own inputs: Keras would rewire those, and the
+    model could then not be saved.
+    """
+    return [model.get_layer(f"{field.name}_{what}").output for field in model.inputs]
 
 
 def attention_submodel(model: keras.Model) -> keras.Model:
-    """The same inputs and weights → [premise α, hypothesis α]: the very maps that the classifier used."""
+    """The same inputs and weights → each field's α: the very maps that the classifier used."""
     return keras.Model(model.inputs, named_outputs(model, "attention"), name="attention")
 
 
@@ -110,3 +117,8 @@ def weights_in_order(model: keras.Model) -> list[keras.Variable]:
 
 def embedding_table(model: keras.Model) -> keras.Variable:
     return model.get_layer("encoder").embedding.embeddings
+
+
+def per_field(model: keras.Model, dtype: str = "int32") -> list[tf.TensorSpec]:
+    """Open shapes, so that a function is traced once and not for every sentence length."""
+    return [tf.TensorSpec((None, None), dtype)] * len(model.inputs)

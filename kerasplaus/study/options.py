@@ -1,0 +1,74 @@
+"""What `score` is asked to do, checked before any work is done."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+from kerasplaus.errors import KerasplausError, choices, quoted
+from kerasplaus.maps.alignment import MERGES
+from kerasplaus.maps.baselines import BASELINES
+from kerasplaus.maps.explainers import EXPLAINERS
+from kerasplaus.reading.map_records import MapSource
+
+TRUTHS = ("first", "majority", "union")
+
+_TAKEN_NAMES = ("attention", "human", *EXPLAINERS, *BASELINES)
+_MAP_NAME = re.compile(r"\w[\w.+/ -]{0,39}")
+
+
+@dataclass(kw_only=True)
+class Options:
+    """The arguments of `score`, which describes them."""
+
+    labels: str | Iterable[str] | None
+    vectors: str | Path
+    threshold: float
+    seed: int
+    truth: str
+    faithfulness: bool
+    explainers: str | Iterable[str]
+    maps: Mapping[str, MapSource]
+    merge: str
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.threshold, Real) or not 0 <= self.threshold < 1:
+            advice = "Use a number from 0 up to, but not including, 1."
+            raise KerasplausError(f"The threshold is {quoted(self.threshold)}. {advice}")
+        self.threshold, self.seed = float(self.threshold), whole_number(self.seed, "seed", least=0)
+        self.explainers = some_of(self.explainers, list(EXPLAINERS), "explainer")
+        one_of(self.truth, TRUTHS, "truth")
+        one_of(self.merge, MERGES, "merge")
+        if not isinstance(self.maps, Mapping):
+            raise KerasplausError('Each supplied map needs a name. Pass a dictionary, such as {"bert": "bert.jsonl"}.')
+        for name in self.maps:
+            if name in _TAKEN_NAMES:
+                raise KerasplausError(f"The name {quoted(name)} belongs to a built-in map. Give your map another.")
+            if not isinstance(name, str) or not _MAP_NAME.fullmatch(name):
+                raise KerasplausError(f"{quoted(name)} cannot name a map. Use up to 40 letters, digits and _ . + / -")
+
+
+def one_of(value: object, known: Sequence[str], what: str) -> str:
+    if not isinstance(value, str) or value not in known:
+        raise KerasplausError(f"Unknown {what} {quoted(value)}. Use {choices(known)}.")
+    return value
+
+
+def some_of(values: str | Iterable[str], known: Sequence[str], what: str) -> list[str]:
+    """Those named in a list, or in a string with commas, in the order of `known`.
+
+    >>> some_of("erasure, integrated-gradients", list(EXPLAINERS), "explainer")
+    ['integrated_gradients', 'erasure']
+    """
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        values = [value for value in str(values).split(",") if value.strip()]
+    named = {one_of(str(value).strip().lower().replace("-", "_"), known, what) for value in values}
+    return [choice for choice in known if choice in named]
+
+
+def whole_number(value: Any, what: str, *, least: int) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise KerasplausError(f"The {what} is {quoted(value)}. Use a whole number, {least} or more.")
+    return int(value)
