@@ -1,5 +1,6 @@
 PYTHON ?= python3
 DATA ?= esnli:dev
+TEXTS ?= yelp-hat:dev
 BIN := .venv/bin
 
 .PHONY: demo test lint benchmark check-install
@@ -21,6 +22,7 @@ lint: .venv/installed-lint
 
 benchmark: .venv/installed-benchmark
 	$(BIN)/python benchmarks/speed.py --data $(DATA)
+	$(BIN)/python benchmarks/speed.py --data $(TEXTS)
 
 check-install:
 	PYTHON=$(PYTHON) bash .ci/check-install

@@ -1,4 +1,4 @@
-"""Pairs a second, in training and in inference: ours beside the same model in stock Keras layers and in PyTorch.
+"""Examples a second, in training and in inference: ours beside the same model in stock Keras layers and in PyTorch.
 
     python benchmarks/speed.py --data FILE
 
@@ -29,17 +29,19 @@ from tqdm import trange
 
 from kerasplaus.arrays import Array
 from kerasplaus.cli.threads import available_cores, threads_per_operation
-from kerasplaus.data.examples import Pair
+from kerasplaus.data.examples import Example
+from kerasplaus.data.task import NLI, PAIR, SINGLE, Task
 from kerasplaus.data.texts import Texts
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.errors import KerasplausError
 from kerasplaus.models.batching import plan_batches
 from kerasplaus.models.inference import Runner
 from kerasplaus.models.network import build_network
-from kerasplaus.reading.corpus import read_pairs
+from kerasplaus.reading.corpus import Corpus, read_corpus
 from kerasplaus.settings import Settings
 from kerasplaus.training.examples import Batch, Examples
 from kerasplaus.training.optimizer import LazyAdam
+from kerasplaus.training.splits import Split
 from kerasplaus.training.step import build_train_step
 
 VECTOR_SIZE = 300
@@ -60,7 +62,9 @@ class Row:
 
 
 def keras_passes(settings: Settings, shape: Shape, batches: list[Batch], *, packed: bool) -> Passes:
-    model = build_network(settings, *shape, packed=packed)
+    fields, labels = len(batches[0].ids), batches[0].labels.shape[1]
+    task = Task(PAIR if fields == len(PAIR) else SINGLE, tuple(map(str, range(labels))))
+    model = build_network(settings, *shape, task, packed=packed)
     optimizer = LazyAdam(settings.learning_rate)
     optimizer.build(model.trainable_weights)
     step = build_train_step(model, optimizer, settings, tf.distribute.get_strategy())
@@ -77,13 +81,42 @@ def keras_passes(settings: Settings, shape: Shape, batches: list[Batch], *, pack
     return train, infer
 
 
-def plan_rows(pairs: Sequence[Pair], count: int, settings: Settings) -> tuple[list[Row], Shape, str]:
+def examples_of(examples: Sequence[Example], task: Task, vocabulary: Vocabulary) -> Examples:
+    return Examples.of(Split(task, list(examples), [None] * len(examples), []), vocabulary, Settings())
+
+
+def plan_text_rows(corpus: Corpus, count: int, settings: Settings) -> tuple[list[Row], Shape, str]:
+    """The same for single texts. Ours has the batches that `fit` would plan, and the peers' are sorted by length."""
+    whole = Texts.of(corpus.examples)
+    vocabulary, size = Vocabulary(whole.words), settings.batch_size
+    examples, wanted = examples_of(corpus.examples, corpus.task, vocabulary), -(-count // size)
+    plans = plan_batches(whole, size, np.random.default_rng(settings.seed)), length_sorted_batches(whole, size)
+    samples = [sample_batches(whole, plan, wanted) for plan in plans]
+    ours, by_length = ([examples.batch(batch) for batch in sample] for sample in samples)
+    rows = [Row(OURS, ours, threads_per_operation(), packed=True), *_torch_rows(by_length)]
+    note = (
+        f"{len(by_length)} batches of {size} from {len(whole):,} texts. Tokens a text: "
+        f"{tokens_a_pair(whole, samples[0]):.0f} in our batches and {tokens_a_pair(whole, samples[1]):.0f} in the peers', "
+        f"which are {padding_share(whole, samples[1]):.0%} padding. {settings.units} units, {len(vocabulary):,} words."
+    )
+    return rows, (len(vocabulary), VECTOR_SIZE), note
+
+
+def _torch_rows(batches: list[Batch]) -> list[Row]:
+    if not importlib.util.find_spec("torch"):
+        print("PyTorch is not installed, so its rows are left out. Install the benchmark extra.", file=sys.stderr)
+        return []
+    kinds = {"PyTorch, packed": True, "PyTorch, unmasked": False}
+    return [Row(name, batches, available_cores(), packed=packed, torch=True) for name, packed in kinds.items()]
+
+
+def plan_rows(pairs: Sequence[Example], count: int, settings: Settings) -> tuple[list[Row], Shape, str]:
     """The rows of the table, the shape of their embedding, and a note on what they run."""
     whole = Texts.of(pairs)
     vocabulary, size = Vocabulary(whole.words), settings.batch_size
     rng, wanted = np.random.default_rng(settings.seed), -(-count // size)
-    shared, apart = Examples.of(pairs, whole, vocabulary), one_pair_a_premise(whole, rng)
-    unshared = Examples.of([pairs[i] for i in apart], whole.take(apart), vocabulary)
+    shared = examples_of(pairs, NLI, vocabulary)
+    unshared = examples_of([pairs[i] for i in one_pair_a_premise(whole, rng)], NLI, vocabulary)
 
     batches, lengths = [], []
     for examples, plan in (
@@ -104,13 +137,8 @@ def plan_rows(pairs: Sequence[Pair], count: int, settings: Settings) -> tuple[li
         Row(STOCK, by_length, half, packed=False),
         Row(STOCK + DEFAULT_THREADS, by_length, cores, packed=False),
     ]
-    libraries = ["tensorflow", "keras"]
-    if importlib.util.find_spec("torch"):
-        libraries.append("torch")
-        rows.append(Row("PyTorch, packed", by_length, cores, packed=True, torch=True))
-        rows.append(Row("PyTorch, unmasked", by_length, cores, packed=False, torch=True))
-    else:
-        print("PyTorch is not installed, so its rows are left out. Install the benchmark extra.", file=sys.stderr)
+    rows += _torch_rows(by_length)
+    libraries = ["tensorflow", "keras", *["torch"] * rows[-1].torch]
 
     note = (
         f"{len(sample)} batches of {size} from {len(whole):,} pairs. "
@@ -162,7 +190,7 @@ def measure(rows: list[Row], settings: Settings, shape: Shape, rounds: int) -> d
 
 def tables(rates: dict[str, Array]) -> str:
     """Markdown: the median and range of each rate, then the ratios of the medians."""
-    lines = ["| Pairs a second: median (range) | Training | Inference |", "|---|---:|---:|"]
+    lines = ["| Examples a second: median (range) | Training | Inference |", "|---|---:|---:|"]
     for name, rounds in rates.items():
         cells = (f"{np.median(task):,.0f} ({task.min():,.0f}–{task.max():,.0f})" for task in rounds.T)
         lines.append(f"| {name} | {' | '.join(cells)} |")
@@ -174,7 +202,7 @@ def tables(rates: dict[str, Array]) -> str:
         if (found := [median for name, median in medians.items() if name.startswith(library)])
     }
     lines += ["", "| Ratio | Training | Inference |", "|---|---:|---:|"]
-    for name in (OURS, UNSHARED):
+    for name in (OURS, UNSHARED)[: 1 + (UNSHARED in medians)]:
         for peer, median in peers.items():
             training, inference = medians[name] / median
             lines.append(f"| {name} ÷ {peer} | {training:.2f} | {inference:.2f} |")
@@ -183,22 +211,26 @@ def tables(rates: dict[str, Array]) -> str:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", default="esnli:dev", help="labelled pairs (default: %(default)s)")
-    parser.add_argument("--pairs", type=int, default=1536, help="about how many to time (default: %(default)s)")
+    parser.add_argument("--data", default="esnli:dev", help="labelled pairs or texts (default: %(default)s)")
+    parser.add_argument("--pairs", type=int, help="about how many to time (default: 1536 pairs, or 192 texts)")
     parser.add_argument("--rounds", type=int, default=5, help="timed rounds (default: %(default)s)")
     parser.add_argument("--units", type=int, default=Settings().units, help="of the LSTM (default: %(default)s)")
     options = parser.parse_args(arguments)
-    if min(options.pairs, options.rounds, options.units) < 1:
+    if min(1 if options.pairs is None else options.pairs, options.rounds, options.units) < 1:
         parser.error("--pairs, --rounds and --units must be 1 or more.")
     try:
-        pairs = read_pairs(options.data)
+        corpus = read_corpus(options.data)
     except KerasplausError as error:
         sys.exit(f"Error: {error}")
-    if pairs[0].label is None:
+    if corpus.examples[0].label is None:
         sys.exit(f"Error: {options.data} has no labels, and training needs them.")
 
-    settings = Settings(units=options.units)
-    rows, shape, note = plan_rows(pairs, options.pairs, settings)
+    if corpus.task.fields == PAIR:
+        settings = Settings(units=options.units)
+        rows, shape, note = plan_rows(corpus.examples, options.pairs or 1536, settings)
+    else:
+        settings = Settings(units=options.units, batch_size=Settings.preset("reviews").batch_size)
+        rows, shape, note = plan_text_rows(corpus, options.pairs or 192, settings)
     print(tables(measure(rows, settings, shape, options.rounds)), f"{note} {options.rounds} rounds.", sep="\n\n")
 
 

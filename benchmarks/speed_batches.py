@@ -27,7 +27,7 @@ def sample_batches(tokens: Texts, batches: list[Array], count: int) -> list[Arra
 
 def length_sorted_batches(tokens: Texts, batch_size: int) -> list[Array]:
     """Bands of similar premise length, each sorted by hypothesis length, at the band width that pads least."""
-    premise_lengths, hypothesis_lengths = tokens.lengths.T
+    premise_lengths, hypothesis_lengths = tokens.lengths[:, 0], tokens.lengths[:, -1]
     rank = np.argsort(np.argsort(premise_lengths, kind="stable"))
 
     def plan(band: int, descending: bool) -> list[Array]:

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from kerasplaus.data.task import LABELS
 from kerasplaus.settings import Settings
 from kerasplaus.training.examples import Batch
 
@@ -19,7 +18,16 @@ class TorchModel(nn.Module):
     batch neighbours; that lets PyTorch use its fused oneDNN kernel. Attention is masked in both.
     """
 
-    def __init__(self, settings: Settings, vocabulary_size: int, vector_size: int, *, packed: bool) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        vocabulary_size: int,
+        vector_size: int,
+        *,
+        packed: bool,
+        fields: int = 2,
+        labels: int = 3,
+    ) -> None:
         super().__init__()
         self.packed, self.units, width = packed, settings.units, 2 * settings.units
         self.embedding = nn.Embedding(vocabulary_size, vector_size)
@@ -28,15 +36,15 @@ class TorchModel(nn.Module):
         self.bilstm = nn.LSTM(vector_size, settings.units, bidirectional=True)  # time first, its native layout
         self.attention_score_vec = nn.Linear(width, width, bias=False)
         self.attention_vector = nn.Linear(2 * width, settings.attention_units, bias=False)
-        self.hidden = nn.Linear(2 * settings.attention_units, settings.hidden_units)
-        self.logits = nn.Linear(settings.hidden_units, len(LABELS))
+        self.hidden = nn.Linear(fields * settings.attention_units, settings.hidden_units)
+        self.logits = nn.Linear(settings.hidden_units, labels)
 
     def forward(self, ids: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
         """[premise ids, hypothesis ids] → the logits and the two maps."""
         states, lasts = self._encode_packed(ids) if self.packed else self._encode_unmasked(ids)
         vectors, maps = [], []
-        for side in (0, 1):
-            query = self.attention_score_vec(lasts[1 - side])  # W goes on the query, once a sentence, as in ours
+        for side in range(len(ids)):
+            query = self.attention_score_vec(lasts[-1 - side])  # W goes on the query, once a sentence, as in ours
             scores = torch.bmm(query[:, None, :], states[side].transpose(1, 2))[:, 0]
             maps.append(scores.masked_fill(ids[side] == 0, -torch.inf).softmax(dim=1))
             context = torch.bmm(maps[side][:, None, :], states[side])[:, 0]
@@ -48,9 +56,9 @@ class TorchModel(nn.Module):
         both = nn.utils.rnn.pad_sequence([side.T for side in ids]).flatten(1)  # (time, 2 * batch)
         words = pack_padded_sequence(both, (both != 0).sum(dim=0), enforce_sorted=False)
         output, (last, _) = self.bilstm(words._replace(data=self.dropout(self.embedding(words.data))))
-        halves = pad_packed_sequence(output, batch_first=True)[0].chunk(2)
+        halves = pad_packed_sequence(output, batch_first=True)[0].chunk(len(ids))
         states = [half[:, : side.shape[1]] for half, side in zip(halves, ids, strict=True)]
-        return states, list(torch.cat([last[0], last[1]], dim=1).chunk(2))
+        return states, list(torch.cat([last[0], last[1]], dim=1).chunk(len(ids)))
 
     def _encode_unmasked(self, ids: list[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
         """One call a side, so that a hypothesis is not padded to the length of a premise."""
@@ -66,10 +74,8 @@ def torch_passes(
     settings: Settings, shape: tuple[int, int], batches: list[Batch], *, packed: bool
 ) -> tuple[Callable[[], None], Callable[[], None]]:
     """One pass of training and one of inference over `batches`, for an embedding of this `shape`."""
-    tensors = [
-        (torch.tensor(batch.labels).long(), [torch.tensor(side).long() for side in batch.ids]) for batch in batches
-    ]
-    model = TorchModel(settings, *shape, packed=packed)
+    tensors = [(torch.tensor(batch.labels), [torch.tensor(side).long() for side in batch.ids]) for batch in batches]
+    model = TorchModel(settings, *shape, packed=packed, fields=len(batches[0].ids), labels=batches[0].labels.shape[1])
     model.embedding.sparse = min((False, True), key=lambda sparse: _embedding_seconds(shape, tensors, sparse))
     rate = settings.learning_rate
     others = [weight for weight in model.parameters() if weight is not model.embedding.weight]
@@ -106,7 +112,7 @@ def _embedding_seconds(shape: tuple[int, int], tensors: list[tuple[Tensor, list[
     for _, ids in tensors[:12]:
         start = time.perf_counter()
         optimizer.zero_grad()
-        (embedding(ids[0]).square().sum() + embedding(ids[1]).square().sum()).backward()
+        sum(embedding(side).square().sum() for side in ids).backward()  # type: ignore[attr-defined]
         optimizer.step()
         seconds.append(time.perf_counter() - start)
     return sorted(seconds)[len(seconds) // 2]

@@ -1,4 +1,5 @@
 from .data.examples import Pair as Pair
+from .data.examples import Text as Text
 from .data.task import LABELS as LABELS
 from .data.tokens import tokenize as tokenize
 from .errors import KerasplausError as KerasplausError
@@ -19,6 +20,7 @@ from .workflows.compare import compare as compare
 from .workflows.describe import describe as describe
 from .workflows.fit import fit as fit
 from .workflows.load import load as load
+from .workflows.load import wrap as wrap
 from .workflows.score import score as score
 
 __version__: str

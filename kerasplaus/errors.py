@@ -5,6 +5,8 @@ messages show a user's text.
 import json
 import unicodedata
 from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
 
 _HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 _JOINERS = "\u200c\u200d"  # invisible too, but Persian, Indic scripts and emoji are spelt with them
@@ -52,3 +54,9 @@ def printable(text: str) -> str:
         ascii(letter)[1:-1] if unicodedata.category(letter) in _HIDDEN_CATEGORIES and letter not in _JOINERS else letter
         for letter in text
     )
+
+
+def whole_number(value: Any, what: str, *, least: int) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise KerasplausError(f"The {what} is {quoted(value)}. Use a whole number, {least} or more.")
+    return int(value)

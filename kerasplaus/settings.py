@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from kerasplaus.errors import KerasplausError
+from kerasplaus.errors import KerasplausError, choices
 
 ATTENTION_SCORES = ("general", "dot", "cosine", "additive")
 ACTIVATIONS = ("relu", "tanh")
@@ -22,7 +22,9 @@ class Settings:
     hidden_units: int = 300  # of the classifier
     activation: str = "relu"  # of the classifier
     align: bool = False  # compare the sentences word by word before attending
+    token_score: bool = False  # add to the attention score how much a token matters whatever the query; align does too
     train_vectors: bool = True
+    min_count: int = 1  # a training word with no vector stays unknown if it is rarer than this
     dropout: float = 0.2
 
     epochs: int = 5
@@ -30,6 +32,8 @@ class Settings:
     learning_rate: float = 0.002  # the peak: it warms up, then falls along a cosine
     weight_decay: float = 0.05  # as in AdamW; the word table is exempt
     seed: int = 0
+    dev_map_weight: float = 0.0  # the epoch kept has the best dev macro F1 + this × its attention's average precision
+    teacher_weight: float = 0.7  # a teacher's share of the target, where there is a gold label too
 
     highlight_weight: float = 0.0
     heuristic_weight: float = 0.0
@@ -37,12 +41,20 @@ class Settings:
     diversity_weight: float = 0.0
 
     def __post_init__(self) -> None:
-        for name in ("units", "attention_units", "hidden_units", "epochs", "batch_size"):
+        for name in ("units", "attention_units", "hidden_units", "epochs", "batch_size", "min_count"):
             value = getattr(self, name)
             self._require(name, isinstance(value, int) and value >= 1, "a whole number, 1 or more")
-        for name in ("weight_decay", "highlight_weight", "heuristic_weight", "entropy_weight", "diversity_weight"):
+        for name in (
+            "weight_decay",
+            "highlight_weight",
+            "heuristic_weight",
+            "entropy_weight",
+            "diversity_weight",
+            "dev_map_weight",
+        ):
             self._require(name, 0 <= getattr(self, name) < math.inf, "0 or more")
         self._require("learning_rate", 0 < self.learning_rate < math.inf, "above 0")
+        self._require("teacher_weight", 0 <= self.teacher_weight <= 1, "from 0 to 1")
         self._require("dropout", 0 <= self.dropout < 1, "at least 0 and below 1")
         self._require("seed", isinstance(self.seed, int) and 0 <= self.seed < 2**32, "a whole number, 0 to 2^32 - 1")
         self._require("attention_score", self.attention_score in ATTENTION_SCORES, " or ".join(ATTENTION_SCORES))
@@ -58,18 +70,18 @@ class Settings:
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> "Settings":
-        """The settings of a shipped model, with any changes.
+        """The settings of a shipped model, or those for `reviews`, with any changes.
 
         >>> Settings.preset("paper", units=64).attention_score
         'dot'
         """
         if name not in PRESETS:
-            raise KerasplausError(f'Unknown preset "{name}". Use {" or ".join(PRESETS)}.')
+            raise KerasplausError(f'Unknown preset "{name}". Use {choices(list(PRESETS))}.')
         return dataclasses.replace(PRESETS[name], **changes)
 
 
 # These fix which weights a model has and what they mean, so a model that is continued must keep them.
-ARCHITECTURE = ("units", "attention_score", "attention_units", "hidden_units", "activation", "align")
+ARCHITECTURE = ("units", "attention_score", "attention_units", "hidden_units", "activation", "align", "token_score")
 
 PRESETS = {
     "paper": Settings(attention_score="dot", dropout=0.25),
@@ -77,10 +89,14 @@ PRESETS = {
         units=160,
         align=True,
         train_vectors=False,
-        dropout=0.3,
-        epochs=11,
-        learning_rate=0.0025,
+        min_count=20,
+        dropout=0.2,
+        epochs=5,
+        learning_rate=0.0015,
         weight_decay=0.1,
-        highlight_weight=4.5,
+        dev_map_weight=1.0,
+        highlight_weight=2.5,
     ),
+    "reviews": Settings(units=64, train_vectors=False, epochs=7, batch_size=32, highlight_weight=2.0),
 }
+SHIPPED = ("paper", "plausible")

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -29,3 +30,9 @@ def model(tiny, tmp_path_factory):
 @pytest.fixture(scope="session")
 def model_folder(model):
     return model.path
+
+
+@pytest.fixture(scope="session")
+def review_model(tiny, tmp_path_factory):
+    settings = replace(tiny, epochs=5, batch_size=16, learning_rate=0.02, highlight_weight=2.0, train_vectors=False)
+    return kerasplaus.fit("sample:reviews", tmp_path_factory.mktemp("models") / "reviews", settings=settings)

@@ -77,6 +77,9 @@ def _logging(verbose: bool) -> Iterator[None]:
 def _quiet_tensorflow() -> Iterator[None]:
     """TensorFlow's C++ code logs to descriptor 2 before any setting applies, so Python gets a copy and it gets none."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).disabled = True
     warnings.filterwarnings("ignore", ".*does not support masking")  # from the GPU path, which passes masks by hand

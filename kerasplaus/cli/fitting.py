@@ -11,16 +11,21 @@ from kerasplaus.settings import ACTIVATIONS, ATTENTION_SCORES, PRESETS, STRATEGI
 
 
 @click.command(cls=Command)
-@click.option("--data", required=True, multiple=True, metavar="DATA", help=f"{options.DATA_HELP} Repeatable.")
-@click.option("--dev", metavar="DATA", help="Pairs that choose the epoch. Default: a tenth of the premises.")
+@click.option("--data", multiple=True, metavar="DATA", help=f"{options.DATA_HELP} Repeatable.")
+@click.option("--dev", metavar="DATA", help="Examples that choose the epoch. Default: a tenth of the data.")
+@click.option("--teacher", metavar="FILE", help="Learn from another model too: a file as `predict` writes it.")
 @click.option("--out", required=True, metavar="DIR", help="The model folder to write.")
 @options.vectors
-@click.option("--preset", type=click.Choice(list(PRESETS)), help="Start from a shipped model's settings.")
+@click.option(
+    "--preset", type=click.Choice(list(PRESETS)), help="Start from a shipped model's settings, or those for reviews."
+)
 @click.option("--init", metavar="MODEL", help="Continue from this model's weights and settings.")
 @click.option("--attention-score", type=click.Choice(ATTENTION_SCORES))
 @click.option("--units", type=int, help="Of the LSTM, in each direction.")
 @click.option("--activation", type=click.Choice(ACTIVATIONS), help="Of the classifier's hidden layer.")
 @click.option("--align/--no-align", default=None, help="Compare the sentences word by word before attending.")
+@click.option("--token-score/--no-token-score", default=None, help="Let a token draw attention whatever the query.")
+@click.option("--min-count", type=int, help="A word with no vector stays unknown if it is rarer than this.")
 @click.option("--train-vectors/--freeze-vectors", default=None)
 @click.option("--dropout", type=float)
 @click.option("--epochs", type=int)
@@ -31,7 +36,9 @@ from kerasplaus.settings import ACTIVATIONS, ATTENTION_SCORES, PRESETS, STRATEGI
 @click.option("--heuristic-weight", type=float, help="Pull attention toward the word-similarity heuristic.")
 @click.option("--entropy-weight", type=float, help="Push attention onto few words.")
 @click.option("--diversity-weight", type=float, help="Push a sentence's hidden states apart.")
-@click.option("--limit", type=click.IntRange(1), help="Use only the first N pairs of each --data.")
+@click.option("--teacher-weight", type=float, help="The teacher's share of the target, beside a gold label.")
+@click.option("--dev-map-weight", type=float, help="How much dev attention counts in choosing the epoch.")
+@click.option("--limit", type=click.IntRange(1), help="Use only the first N examples of each --data.")
 @click.option("--seed", type=int)
 @click.option("--resume", is_flag=True, help="Continue an interrupted run.")
 @click.option("--overwrite", is_flag=True, help="Replace the model in --out, once the new one is finished.")

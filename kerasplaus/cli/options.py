@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-DATA_HELP = "A file, - for standard input, sample, or esnli[:train|dev|test]."
+DATA_HELP = "A file, - for standard input, sample[:reviews], esnli[:SPLIT] or yelp-hat[:SPLIT]."
 
 
 def comma_list(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[str, ...] | None:
-    return None if text is None else tuple(item.strip().lower() for item in text.split(",") if item.strip())
+    return None if text is None else tuple(item.strip() for item in text.split(",") if item.strip())
 
 
 def assignments(items: Sequence[str]) -> dict[str, str]:
@@ -31,14 +31,17 @@ def reading(command: Callable[..., Any]) -> Callable[..., Any]:
         "--columns",
         metavar="OURS=THEIRS,…",
         callback=lambda _context, _option, text: assignments(text.split(",")) if text else None,
-        help="Other column names, as in premise=text,hypothesis=claim.",
+        help="Other column names, as in text=review,label=stars.",
     )
-    label_order = click.option("--label-order", metavar="A,B,C", callback=comma_list, help="What 0, 1 and 2 mean.")
+    label_order = click.option(
+        "--label-order", metavar="A,B,C", callback=comma_list, help="The labels, in the order of their numbers."
+    )
     return columns(label_order(command))
 
 
 data = click.option("--data", required=True, metavar="DATA", help=DATA_HELP)
-model = click.option("--model", default="plausible", show_default=True, help="A model folder, paper or plausible.")
+model = click.option("--model", default="plausible", show_default=True, help="A folder, paper, plausible or hf:NAME.")
+model_labels = click.option("--model-labels", metavar="A,B", callback=comma_list, help="Rename the model's labels.")
 vectors = click.option("--vectors", default="bundled", show_default=True, help="bundled, glove.840B or a file.")
 seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

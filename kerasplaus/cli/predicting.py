@@ -15,17 +15,22 @@ from kerasplaus.files import replacing, require_writable
 
 
 @click.command(cls=Command)
-@click.argument("premise")
-@click.argument("hypothesis")
+@click.argument("texts", nargs=-1, required=True, metavar="TEXT | PREMISE HYPOTHESIS")
 @options.model
+@options.model_labels
 @click.option("--plot", type=click.Path(path_type=Path), metavar="FILE", help="Save a figure: .png, .pdf or .svg.")
 @options.as_json
-def explain(premise: str, hypothesis: str, model: str, plot: Path | None, as_json: bool) -> None:
-    """Predict one pair and show its attention."""
-    from kerasplaus.workflows.load import load
+def explain(texts: tuple[str, ...], model: str, model_labels: Any, plot: Path | None, as_json: bool) -> None:
+    """Predict one text or one pair, and show its attention."""
+    from kerasplaus.serving.predictor import Predictor
+    from kerasplaus.workflows.load import prepare
 
-    # Bytes that are not UTF-8 are replaced, as the SavedModel replaces them.
-    [found] = load(model).explain([(click.format_filename(premise), click.format_filename(hypothesis))])
+    task, open_model = prepare(model, model_labels)
+    if len(texts) not in ([len(task.fields)] if task.fields else [1, 2]):
+        wanted = {1: "one text", 2: "a pair: a premise and a hypothesis"}.get(len(task.fields), "one text or two")
+        raise KerasplausError(f"The model {model} takes {wanted}, each in quotes, and got {len(texts)}.")
+    strings: Any = tuple(map(click.format_filename, texts))  # what is not UTF-8 is replaced, as in the SavedModel
+    [found] = Predictor(open_model()).explain([strings if len(strings) > 1 else strings[0]])
     if plot:
         from kerasplaus.report.figures.saving import save_figure
 
@@ -36,10 +41,11 @@ def explain(premise: str, hypothesis: str, model: str, plot: Path | None, as_jso
 
 @click.command(cls=Command)
 @options.model
+@options.model_labels
 @options.data
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="Default: stdout.")
 @options.reading
-def predict(out: Path | None, **given: Any) -> None:
+def predict(out: Path | None, label_order: Any, **given: Any) -> None:
     """Write one JSON line for each input row, in order."""
     # oneDNN is a little faster, but keeps a kernel for each shape it meets: 0.7 GB more over a long stream.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")

@@ -10,9 +10,12 @@ from kerasplaus.cli.console import Command, show
 
 
 @click.command(cls=Command)
-@click.option("--model", default="plausible", show_default=True, help="A model folder, paper, plausible or none.")
+@click.option("--model", default="plausible", show_default=True, help="A folder, paper, plausible, hf:NAME or none.")
+@options.model_labels
 @options.data
-@click.option("--labels", callback=options.comma_list, help="Whose examples to score. Default: entailment.")
+@click.option(
+    "--labels", callback=options.comma_list, help="Whose examples to score. Default: entailment for NLI, else all."
+)
 @options.vectors
 @click.option("--threshold", type=float, default=0.5, show_default=True, help="A token above it counts as chosen.")
 @click.option("--truth", type=click.Choice(["first", "majority", "union"]), default="first", show_default=True)
@@ -22,7 +25,7 @@ from kerasplaus.cli.console import Command, show
     default="",
     metavar="A,B",
     callback=options.comma_list,
-    help="More maps of the model: gradient, integrated-gradients, erasure.",
+    help="More maps of the model: gradient, integrated-gradients, erasure, lime, shap, rollout.",
 )
 @click.option(
     "--maps",
@@ -31,6 +34,16 @@ from kerasplaus.cli.console import Command, show
     callback=lambda _context, _option, items: options.assignments(items),
     help="A map made elsewhere. Repeatable.",
 )
+@click.option("--samples", type=int, default=500, show_default=True, help="Copies of an example for LIME and SHAP.")
+@click.option(
+    "--signed",
+    type=click.Choice(["keep", "positive", "absolute"]),
+    default="keep",
+    show_default=True,
+    help="What becomes of negative weights.",
+)
+@click.option("--prior", metavar="DATA", help="Add a baseline: each word's highlight rate in this data.")
+@click.option("--limit", type=click.IntRange(1), help="Use only the first N examples.")
 @click.option("--merge", type=click.Choice(["max", "sum"]), default="max", show_default=True, help="Of word pieces.")
 @options.seed
 @click.option("--out", metavar="DIR", help="Save the report, figures, tables, scores and maps here.")

@@ -1,11 +1,13 @@
-"""The unit of data: a premise, a hypothesis, and what people said about them."""
+"""The unit of data: a pair of sentences or a single text, and what people said about it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from numbers import Integral
+from typing import ClassVar
 
-from kerasplaus.data.task import LABELS
+from kerasplaus.data.task import PAIR, SINGLE, noun
 from kerasplaus.data.tokens import tokenize
-from kerasplaus.errors import KerasplausError, choices
+from kerasplaus.errors import KerasplausError
 
 Flags = tuple[bool, ...]
 
@@ -21,6 +23,8 @@ class Pair:
     ['it', 'moves', '.']
     """
 
+    fields: ClassVar = PAIR
+
     premise: str
     hypothesis: str
     label: str | None = None
@@ -29,8 +33,7 @@ class Pair:
     hypothesis_highlights: tuple[Flags, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.label is not None and self.label not in LABELS:
-            raise KerasplausError(f"Unknown label {self.label!r}. Use {choices(LABELS)}.")
+        _check(self)
         if len(self.premise_highlights) != len(self.hypothesis_highlights):
             raise KerasplausError("The premise and the hypothesis need highlights from the same annotators.")
 
@@ -51,17 +54,68 @@ class Pair:
         return tokenize(self.hypothesis)
 
 
-PairLike = Pair | tuple[str, str]
+@dataclass(frozen=True, slots=True)
+class Text:
+    """A single text, with a label and highlights where they are known. The highlights are as in `Pair`.
+
+    >>> Text("Great food!", "positive", text_highlights=((True, False, False),)).text_tokens
+    ['great', 'food', '!']
+    """
+
+    fields: ClassVar = SINGLE
+
+    text: str
+    label: str | None = None
+    id: str | int | None = None
+    text_highlights: tuple[Flags, ...] = ()
+
+    def __post_init__(self) -> None:
+        _check(self)
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return (self.text,)
+
+    @property
+    def highlights(self) -> tuple[tuple[Flags, ...], ...]:
+        return (self.text_highlights,)
+
+    @property
+    def text_tokens(self) -> list[str]:
+        return tokenize(self.text)
 
 
-def as_pairs(items: Iterable[PairLike]) -> list[Pair]:
-    """Accept plain `(premise, hypothesis)` tuples wherever pairs are wanted."""
-    pairs = []
+Example = Pair | Text
+ExampleLike = Example | tuple[str, str] | str
+
+KINDS: dict[tuple[str, ...], type] = {PAIR: Pair, SINGLE: Text}
+
+
+def as_examples(items: Iterable[ExampleLike], fields: tuple[str, ...] = ()) -> list[Example]:
+    """Accept plain strings and `(premise, hypothesis)` tuples. Without `fields`, the first item shows which."""
+    examples: list[Example] = []
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        raise KerasplausError(f"Got one {type(items).__name__}. Pass a list, even for one example.")
     for number, item in enumerate(items, 1):
-        if isinstance(item, Pair):
-            pairs.append(item)
-        elif isinstance(item, tuple | list) and len(item) == 2 and all(isinstance(text, str) for text in item):
-            pairs.append(Pair(*item))
-        else:
-            raise KerasplausError(f"Item {number} is not a pair. Pass a list such as [(premise, hypothesis)].")
-    return pairs
+        example = _as_example(item)
+        fields = fields or (example.fields if example else PAIR)
+        if example is None or example.fields != fields:
+            wanted = "[(premise, hypothesis)]" if fields == PAIR else '["a text"]'
+            raise KerasplausError(f"Item {number} is not a {noun(fields)}. Pass a list such as {wanted}.")
+        examples.append(example)
+    return examples
+
+
+def _as_example(item: object) -> Example | None:
+    item = item.tolist() if hasattr(item, "tolist") else item  # a row of a NumPy array
+    if isinstance(item, tuple | list) and len(item) == 2 and all(isinstance(text, str) for text in item):
+        return Pair(*item)
+    return Text(item) if isinstance(item, str) else item if isinstance(item, Pair | Text) else None
+
+
+def _check(example: Example) -> None:
+    for field, text in zip(example.fields, example.texts, strict=True):
+        if not isinstance(text, str):
+            raise KerasplausError(f"The {field} is a {type(text).__name__}. Give a string.")
+    if not isinstance(example.id, str | int | None):  # such as a NumPy integer, which JSON cannot hold
+        object.__setattr__(example, "id", int(example.id) if isinstance(example.id, Integral) else str(example.id))

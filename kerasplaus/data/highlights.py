@@ -1,11 +1,15 @@
-"""From a sentence with starred words to one flag for each token of the plain sentence."""
+"""From starred words or character spans to one flag for each token."""
 
 import re
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import accumulate
 
 from kerasplaus.data.examples import Flags
-from kerasplaus.data.tokens import TOKEN, is_punctuation, normalise, tokenize
+from kerasplaus.data.tokens import is_punctuation, normalise, token_spans, tokenize
 
 # How alike two sentences, or two spellings of a word, must be to count as the same: difflib's ratio.
 MIN_LIKENESS = 0.7
@@ -31,9 +35,26 @@ def align(sentence: str, marked: str) -> Flags | None:
         return _shared((False,) * len(tokens))
     if "**" in marked and "*" not in sentence:
         marked = _BOLD.sub(r"\1", marked)
-    marked = normalise(marked)
+    marked = unicodedata.normalize("NFC", normalise(marked))
     flags = _between_tokens(tokens, marked) or _by_character(tokens, marked) or _by_likeness(tokens, marked)
     return None if flags is None else _shared(tuple(flags))
+
+
+def flag_spans(text: str, spans: Iterable[tuple[int, int]]) -> Flags:
+    """Flag the tokens that a span of characters touches. Punctuation is never flagged.
+
+    >>> flag_spans("A big dog runs.", [(4, 7), (12, 15)])
+    (False, True, True, True, False)
+    """
+    places = token_spans(text)
+    starts, ends = [start for start, _ in places], [end for _, end in places]
+    changes = [0] * (len(places) + 1)
+    for start, end in spans:
+        if start < end:
+            changes[bisect_right(ends, start)] += 1
+            changes[bisect_left(starts, end)] -= 1
+    depths = zip(accumulate(changes), places, strict=False)
+    return tuple(depth > 0 and not is_punctuation(text[start:end]) for depth, (start, end) in depths)
 
 
 def _between_tokens(tokens: list[str], marked: str) -> list[bool] | None:
@@ -44,7 +65,7 @@ def _between_tokens(tokens: list[str], marked: str) -> list[bool] | None:
     seen: list[str] = []
     flags: list[bool] = []
     for number, part in enumerate(parts):
-        words = TOKEN.findall(part)
+        words = tokenize(part)
         seen += words
         flags += [not is_punctuation(word) for word in words] if number % 2 else [False] * len(words)
     return flags if seen == tokens else None
@@ -75,7 +96,7 @@ def _by_likeness(tokens: list[str], marked: str) -> list[bool] | None:
     """Slightly different text: each starred word must find its own word, or a near spelling in the same place."""
     if "*" in tokens:
         marked = _LONE_STAR.sub(" ", marked)
-    words = TOKEN.findall(marked.replace("*", ""))
+    words = tokenize(marked.replace("*", ""))
     if len(words) > 2 * len(tokens) + 10 or (starred := _by_character(words, marked)) is None:
         return None
     flags = [False] * len(tokens)

@@ -6,17 +6,41 @@ from dataclasses import dataclass
 import numpy as np
 
 from kerasplaus.arrays import Array
+from kerasplaus.data.tokens import MAX_TEXT_TOKENS, MAX_TOKENS
+from kerasplaus.errors import KerasplausError, listed
 
-PAIR = ("premise", "hypothesis")
+PAIR, SINGLE = ("premise", "hypothesis"), ("text",)
 LABELS = ("entailment", "neutral", "contradiction")
+MAX_LABELS = 1000
+
+# XNLI's training files write "contradictory".
+NLI_SPELLINGS = {spelling: label for label in LABELS for spelling in (label, label[0])} | {"contradictory": LABELS[2]}
 
 
 @dataclass(frozen=True)
 class Task:
-    """The fields of an example, and the labels in the order of a classifier's outputs."""
+    """The fields of an example, and the labels in the order of a classifier's outputs.
+
+    A model that takes pairs and single texts alike has no fields.
+    """
 
     fields: tuple[str, ...]
     labels: tuple[str, ...]
+
+    @classmethod
+    def of(cls, fields: tuple[str, ...], labels: Iterable[object], *, source: str) -> "Task":
+        """Checks the labels. NLI's three, in any order and letter case, give NLI.
+
+        >>> Task.of(PAIR, ["Contradiction", "e", "neutral"], source="--label-order") == NLI
+        True
+        """
+        names = () if isinstance(labels, str) or not isinstance(labels, Iterable) else tuple(map(_name, labels))
+        if len(names) > MAX_LABELS:
+            raise KerasplausError(f"{source}: over the limit of {MAX_LABELS:,} labels. Check that they are labels.")
+        if len(names) < 2 or not all(names) or len({name.casefold() for name in names}) < len(names):
+            raise KerasplausError(f"{source}: got {listed(names) or 'no list'}. Name two or more labels, once each.")
+        is_nli = sorted(NLI_SPELLINGS.get(name.lower(), "") for name in names) == sorted(LABELS)
+        return NLI if is_nli and fields != SINGLE else cls(fields, names)
 
     @property
     def default_labels(self) -> tuple[str, ...]:
@@ -27,6 +51,11 @@ class Task:
     def explained_labels(self) -> tuple[str, ...]:
         """Those that words of every field explain. In e-SNLI nobody highlights a neutral pair's premise."""
         return ("entailment", "contradiction") if self == NLI else self.labels
+
+    def find(self, name: object) -> str | None:
+        """The label that has this name, in any letter case."""
+        key = _name(name).casefold()
+        return NLI_SPELLINGS.get(key) if self == NLI else next((x for x in self.labels if x.casefold() == key), None)
 
     def numbers(self, labels: Iterable[str | None]) -> Array:
         """Each label's place among the task's, and -1 for None.
@@ -39,3 +68,22 @@ class Task:
 
 
 NLI = Task(PAIR, LABELS)
+
+
+def noun(fields: tuple[str, ...]) -> str:
+    """What messages call an example."""
+    return "pair" if fields == PAIR else "text"
+
+
+def max_tokens(fields: tuple[str, ...]) -> int:
+    return MAX_TOKENS if fields == PAIR else MAX_TEXT_TOKENS
+
+
+def require_fields(model: tuple[str, ...], data: tuple[str, ...], *, name: str) -> None:
+    if model and model != data:
+        takes, holds = ("pairs", "single texts") if model == PAIR else ("single texts", "pairs")
+        raise KerasplausError(f"{name}: these are {holds}, and the model takes {takes}. Choose another model or data.")
+
+
+def _name(label: object) -> str:
+    return str(label).strip()

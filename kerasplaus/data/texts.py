@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain, count, islice
 from typing import Any, TypeVar
 
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.examples import Pair
+from kerasplaus.data.examples import Example
 from kerasplaus.data.segments import Segments
-from kerasplaus.data.task import PAIR
-from kerasplaus.data.tokens import MAX_TOKENS, is_content_word, tokenize
+from kerasplaus.data.task import PAIR, max_tokens, noun
+from kerasplaus.data.tokens import EMPTY, MAX_TEXT_TOKENS, is_content_word, token_spans, tokenize
 from kerasplaus.errors import KerasplausError
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ class Texts:
 
     Only this class knows which example and field a token belongs to.
 
-    >>> texts = Texts.of([Pair("A dog runs.", "It moves")])
+    >>> texts = Texts.from_strings(["A dog runs.", "It moves"], PAIR)
     >>> texts.token_lists(), texts.field
     ([(['a', 'dog', 'runs', '.'], ['it', 'moves'])], array([0, 0, 0, 0, 1, 1]))
     """
@@ -35,11 +35,13 @@ class Texts:
     codes: Array  # each token's place in `words`
     sentences: Segments
     originals: Array  # each sentence's string, as it was given
-    places: Array  # each token's number among the tokens of that string, which tells after `keep`
+    places: Array  # each token's number among the tokens of that string, even after `keep`
 
     @classmethod
-    def of(cls, examples: Sequence[Pair], fields: tuple[str, ...] = PAIR) -> "Texts":
-        return cls.from_strings([text for example in examples for text in example.texts], fields)
+    def of(cls, examples: Sequence[Example], fields: tuple[str, ...] = PAIR) -> "Texts":
+        """`fields` matters only where there is no example to show them."""
+        strings = [text for example in examples for text in example.texts]
+        return cls.from_strings(strings, examples[0].fields if examples else fields)
 
     @classmethod
     def from_strings(
@@ -52,11 +54,11 @@ class Texts:
         coded = [tuple(map(words.__getitem__, split(string))) for string in distinct]
 
         lengths = np.fromiter(map(len, coded), int)[string_of_sentence]
-        for sentence in np.flatnonzero((lengths == 0) | (lengths > MAX_TOKENS))[:1]:
+        for sentence in np.flatnonzero((lengths == 0) | (lengths > max_tokens(fields)))[:1]:
             example, field = divmod(sentence, len(fields))
             raise KerasplausError(
-                f"Pair {example + 1}: the {fields[field]} has {lengths[sentence]:,} tokens. "
-                f"A sentence needs from 1 to {MAX_TOKENS:,}."
+                f"{noun(fields).title()} {example + 1}: the {fields[field]} has {lengths[sentence]:,} tokens. "
+                f"It needs from 1 to {max_tokens(fields):,}."
             )
         codes = np.fromiter(chain.from_iterable(map(coded.__getitem__, string_of_sentence)), np.int32)
         sentences = Segments(lengths)
@@ -100,8 +102,8 @@ class Texts:
 
     def hashes(self) -> Array:
         """(examples, fields): 64 bits that are equal for sentences of equal tokens."""
-        noise = np.random.default_rng(0).integers(2**64, size=MAX_TOKENS + len(self.words), dtype=np.uint64)
-        terms = noise[self.sentences.position] * noise[MAX_TOKENS + self.codes]
+        noise = np.random.default_rng(0).integers(2**64, size=MAX_TEXT_TOKENS + len(self.words), dtype=np.uint64)
+        terms = noise[self.sentences.position] * noise[MAX_TEXT_TOKENS + self.codes]
         return self.by_example(np.add.reduceat(terms, self.sentences.starts))
 
     @cached_property
@@ -119,9 +121,48 @@ class Texts:
         )
 
     def keep(self, kept: Array) -> "Texts":
-        """The same examples with only the tokens where `kept` is true."""
-        sentences = Segments(self.sentences.sum(kept))
-        return replace(self, codes=self.codes[kept], sentences=sentences, places=self.places[kept])
+        """The same examples with only the tokens where `kept` is true. A sentence left with none gets `EMPTY`."""
+        lengths = self.sentences.sum(kept).astype(int)
+        gaps = lengths.cumsum()[lengths == 0]
+        return replace(
+            self,
+            words=[*self.words, EMPTY] if len(gaps) else self.words,
+            codes=np.insert(self.codes[kept], gaps, len(self.words)),
+            sentences=Segments(np.maximum(lengths, 1)),
+            places=np.insert(self.places[kept], gaps, -1),
+        )
+
+    def strings(self) -> list[tuple[str, ...]]:
+        """Each example as its user wrote it. Where `keep` deleted words, the gap is closed to one space.
+
+        >>> Texts.from_strings(["It  isn’t BAD, Ann"], ("text",)).keep(np.array([1, 1, 0, 1, 1, 0], bool)).strings()
+        [('It  is BAD,',)]
+        """
+        offsets, counts = self._located
+        breaks = np.append(True, np.diff(self.places) != 1) | (self.sentences.position == 0)
+        runs = Segments(np.diff(np.flatnonzero(breaks), append=len(breaks)))  # of tokens that were neighbours
+        starts, ends = offsets[runs.starts, 0].tolist(), offsets[runs.starts + runs.lengths - 1, 1].tolist()
+        slices, sizes = map(slice, starts, ends), self.sentences.sum(breaks).astype(int).tolist()
+        cut = (
+            " ".join([text[run] for run in islice(slices, n)]) for text, n in zip(self.originals, sizes, strict=True)
+        )
+        whole = (self.sentences.lengths == counts) & (self.places[self.sentences.starts] == 0)
+        return self._nest(text if same else rest for text, same, rest in zip(self.originals, whole, cut, strict=True))
+
+    @property
+    def offsets(self) -> Array:
+        """(tokens, 2): where each token starts and ends in its original string."""
+        return self._located[0]
+
+    @cached_property
+    def _located(self) -> tuple[Array, Array]:
+        """The offsets, and how many tokens each original has."""
+        distinct: dict[str, int] = defaultdict(count().__next__)
+        which = np.fromiter(map(distinct.__getitem__, self.originals), int)
+        spans = [token_spans(original) for original in distinct]
+        table, source = np.array([(0, 0), *chain.from_iterable(spans)]), Segments(list(map(len, spans)))
+        rows = (self.sentences.spread(source.starts[which]) + self.places + 1) * (self.places >= 0)
+        return table[rows], source.lengths[which]
 
     def split(self, values: Array) -> list[tuple[Array, ...]]:
         """Flat values → [example][field]."""
@@ -154,7 +195,7 @@ class Highlights:
     annotators: Array  # how many saw each example
 
     @classmethod
-    def of(cls, examples: Sequence[Pair], texts: Texts) -> "Highlights":
+    def of(cls, examples: Sequence[Example], texts: Texts) -> "Highlights":
         annotators = np.fromiter((len(example.highlights[0]) for example in examples), int)
         marks = np.zeros((max(annotators.max(initial=0), 1), texts.sentences.size), bool)
         for k in range(int(annotators.max(initial=0))):
@@ -162,7 +203,9 @@ class Highlights:
             flags = [field[k] for i in seen.tolist() for field in examples[i].highlights]
             misfits = (np.fromiter(map(len, flags), int).reshape(len(seen), -1) != texts.lengths[seen]).any(axis=1)
             if misfits.any():
-                raise KerasplausError(f"Pair {seen[misfits.argmax()] + 1}: highlights need one flag a token.")
+                raise KerasplausError(
+                    f"{noun(texts.fields).title()} {seen[misfits.argmax()] + 1}: highlights need one flag a token."
+                )
             marks[k, texts.examples.tokens_of(seen)] = np.fromiter(chain.from_iterable(flags), bool)
         return cls(marks, annotators)
 

@@ -1,11 +1,13 @@
 """What a token is, and which tokens are content words."""
 
 import re
+import unicodedata
 from functools import cache
 
-MAX_TOKENS = 2048
+MAX_TOKENS = 2048  # of each sentence of a pair, whose words are compared each with each
+MAX_TEXT_TOKENS = 8192  # of a single text
+EMPTY = "[UNK]"  # what an empty sentence reads as; no real token has capitals
 
-TOKEN = re.compile(r"\w+(?=n't\b)|n't\b|'(?:s|re|ve|ll|d|m)\b|\w+|[^\w\s]")
 _WORD_CHARACTER = re.compile(r"\w")
 
 
@@ -15,26 +17,40 @@ def normalise(text: str) -> str:
 
 
 def tokenize(text: str) -> list[str]:
-    """Split a sentence into lower-cased words, clitics and punctuation marks.
+    """Split a sentence into lower-cased words, clitics and punctuation marks. An accent stays with its letter.
 
     >>> tokenize("The dog isn’t Ann's.")
     ['the', 'dog', 'is', "n't", 'ann', "'s", '.']
     """
-    return TOKEN.findall(normalise(text))
+    if text.isascii():
+        return _pattern("").findall(text.lower())
+    return _pattern(combining_marks()).findall(unicodedata.normalize("NFC", normalise(text)))
 
 
 def token_spans(text: str) -> list[tuple[int, int]]:
     """Where each token starts and ends in `text` itself.
 
     >>> token_spans("İt isn’t")
-    [(0, 1), (0, 1), (1, 2), (3, 5), (5, 8)]
+    [(0, 2), (3, 5), (5, 8)]
     """
-    lowered = normalise(text)
-    spans = [match.span() for match in TOKEN.finditer(lowered)]
-    if len(lowered) == len(text):
-        return spans
-    origin = [place for place, character in enumerate(text) for _ in character.lower()]
-    return [(origin[start], origin[end - 1] + 1) for start, end in spans]
+    in_place = normalise(text.replace("İ", "I"))
+    return [match.span() for match in _pattern("" if text.isascii() else combining_marks()).finditer(in_place)]
+
+
+@cache
+def combining_marks() -> str:
+    r"""Accents and vowel signs, as the inside of a character class. Python's `\w` leaves them out."""
+    planes = map(chr, (*range(0x20000), *range(0xE0000, 0xE1000)))
+    kinds = "".join(unicodedata.category(character)[0] for character in planes)
+    ends = ((run.start(), run.end() - 1) for run in re.finditer("M+", kinds))
+    return "".join("-".join(chr(at if at < 0x20000 else at + 0xC0000) for at in run) for run in ends)
+
+
+@cache
+def _pattern(marks: str) -> re.Pattern[str]:
+    word, attached = rf"[\w{marks}]", f"[{marks}]*" if marks else ""
+    end = f"(?!{word})"
+    return re.compile(rf"\w{word}*(?=n't{end})|n't{end}|'(?:s|re|ve|ll|d|m){end}|\w{word}*|[^\w\s]{attached}")
 
 
 def is_punctuation(token: str) -> bool:

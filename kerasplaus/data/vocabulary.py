@@ -6,20 +6,21 @@ from itertools import repeat
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.texts import Texts
 
 PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
 
 
 class Vocabulary:
-    """Row 0 is padding, row 1 stands for every unknown word, and the words follow.
+    """Row 0 is padding, row 1 stands for an unknown word, and the words follow.
+
+    With an `unknown_scale`, the network gives each unknown word a vector of its own, of that standard deviation.
 
     >>> Vocabulary(["a", "dog"]).ids_of(["dog", "okapi"])
     array([3, 1], dtype=int32)
     """
 
-    def __init__(self, words: Sequence[str]) -> None:
-        self.words = list(words)
+    def __init__(self, words: Sequence[str], unknown_scale: float = 0.0) -> None:
+        self.words, self.unknown_scale = list(words), unknown_scale
         self._ids = {word: row for row, word in enumerate(self.words, FIRST_WORD)}
 
     def __len__(self) -> int:
@@ -30,7 +31,3 @@ class Vocabulary:
 
     def ids_of(self, words: Sequence[str]) -> Array:
         return np.fromiter(map(self._ids.get, words, repeat(UNKNOWN)), np.int32, len(words))
-
-    def encode(self, texts: Texts) -> Array:
-        """The flat ids of all the tokens."""
-        return self.ids_of(texts.words)[texts.codes]

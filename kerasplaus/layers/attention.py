@@ -59,7 +59,13 @@ def build_cross_attention(width: int, settings: Settings) -> tuple[keras.Model, 
     mask, weights = keras.Input((None,), dtype="bool", name="mask"), keras.Input((None,), name="weights")
     units = settings.attention_units
     weighed = _weigh(
-        states, mask, last, score=settings.attention_score, units=units, project_query=True, token_term=settings.align
+        states,
+        mask,
+        last,
+        score=settings.attention_score,
+        units=units,
+        project_query=True,
+        token_term=settings.align or settings.token_score,
     )
     return (
         keras.Model([states, mask, last], weighed, name="weigh"),

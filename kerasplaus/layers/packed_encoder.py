@@ -33,6 +33,7 @@ class PackedEncoder(keras.layers.Layer):
         train_vectors: False freezes the embedding.
         return_vectors: also return the word vectors, as `(states, vectors)`, with no gradient to the embedding.
         table_dtype: how the embedding is stored. It is always computed with in float32.
+        unknown_scale: above 0, an id past the vocabulary gets a fixed random vector of this standard deviation.
 
     Takes ids (batch, time) with 0 as padding, and returns (batch, time, 2 * units) with zeros at the padding. A list
     of such inputs gives a list of outputs, and is faster than one call for each.
@@ -52,10 +53,12 @@ class PackedEncoder(keras.layers.Layer):
         train_vectors: bool = True,
         return_vectors: bool = False,
         table_dtype: str = "float32",
+        unknown_scale: float = 0.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.units, self.packed, self.return_vectors = units, packed, return_vectors
+        self.unknown_scale = unknown_scale
         self.embedding = keras.layers.Embedding(vocabulary_size, vector_size, dtype=table_dtype, name="embedding")
         self.embedding.trainable = train_vectors
         self.dropout = keras.layers.Dropout(dropout, name="dropout")
@@ -67,8 +70,15 @@ class PackedEncoder(keras.layers.Layer):
         self.bilstm.build((None, None, self.embedding.output_dim))
 
     def look_up(self, ids: Tensor) -> Tensor:
+        unknown = ids >= self.embedding.input_dim
+        rows = tf.where(unknown, 0, ids) if self.unknown_scale else ids
         # Gathering from the variable itself: reading it whole would copy the table at every step.
-        return tf.cast(tf.gather(self.embedding.embeddings.value, ids), tf.float32)
+        vectors = tf.cast(tf.gather(self.embedding.embeddings.value, rows), tf.float32)
+        if not self.unknown_scale:
+            return vectors
+        places = tf.where(unknown)
+        own = self.unknown_scale * _noise(tf.gather_nd(ids, places), self.embedding.output_dim)
+        return tf.tensor_scatter_nd_update(vectors, places, own)
 
     def call(self, inputs: Tensor | list[Tensor], training: bool = False) -> Any:
         batches = [tf.cast(ids, tf.int32) for ids in tf.nest.flatten(inputs)]
@@ -105,7 +115,16 @@ class PackedEncoder(keras.layers.Layer):
             "train_vectors": self.embedding.trainable,
             "return_vectors": self.return_vectors,
             "table_dtype": self.embedding.variable_dtype,
+            "unknown_scale": self.unknown_scale,
         }
+
+
+def _noise(ids: Tensor, size: int) -> Tensor:
+    """(ids, size): numbers of variance 1 that depend on the id alone, as id·aⱼ mod p. Stored models rely on them."""
+    prime = 2**31 - 1
+    factors = tf.constant([pow(48271, 1000 + j, prime) for j in range(size)], tf.int64)
+    uniform = tf.cast(tf.cast(ids, tf.int64)[:, None] * factors % prime, tf.float32) / prime
+    return (uniform - 0.5) * 12**0.5
 
 
 def stock_bilstm(units: int) -> keras.layers.Bidirectional:

@@ -6,7 +6,7 @@ from kerasplaus.arrays import Array
 from kerasplaus.data.texts import Texts
 from kerasplaus.metrics.seeds import generator
 
-BASELINES = ("heuristic", "content_words", "random", "uniform", "other_annotator")
+BASELINES = ("heuristic", "content_words", "random", "uniform", "other_annotator")  # and, when asked for, word_prior
 
 
 def blind_maps(texts: Texts, *, seed: int) -> dict[str, Array]:

@@ -12,5 +12,5 @@ def erasure_map(probe: Probe) -> tuple[Array, Figures]:
     erasable = sentences.spread(sentences.lengths > 1)
     masks = (~np.eye(len(flags), dtype=bool)[flags] for flags in probe.texts.examples.split(erasable))
     weights = np.zeros(sentences.size)
-    weights[erasable] = np.concatenate(list(probe.falls("erasure", masks)))
+    weights[erasable] = np.concatenate(list(probe.falls("erasure", masks, int(erasable.sum()))))
     return weights, {}

@@ -12,6 +12,7 @@ import numpy as np
 
 from kerasplaus.arrays import Array, Figures
 from kerasplaus.maps.probe import Probe
+from kerasplaus.progress import progress
 
 POINTS = (8, 24, 72)
 TOLERANCE = 0.01
@@ -19,7 +20,7 @@ TOLERANCE = 0.01
 
 def gradient_map(probe: Probe) -> tuple[Array, Figures]:
     """Gradient times input."""
-    return probe.classifier.gradients(probe.texts, probe.classes, np.ones(1), np.ones(1))[0], {}
+    return _gradients(probe, "gradient", np.arange(len(probe.texts)), np.ones(1), np.ones(1))[0], {}
 
 
 def integrated_gradients_map(
@@ -31,17 +32,28 @@ def integrated_gradients_map(
     probability. The integral is a Gauss-Legendre sum over `points[0]` points. An example whose error is above
     `tolerance` is done again with the next number in `points`, and may still be above it after the last.
     """
-    texts, gradients = probe.texts, probe.classifier.gradients
-    rise = probe.confidence - gradients(texts, probe.classes, np.zeros(1), np.ones(1))[1]
+    texts, pending = probe.texts, np.arange(len(probe.texts))
+    rise = probe.confidence - _gradients(probe, "integrated gradients, baseline", pending, np.zeros(1), np.ones(1))[1]
 
     weights, errors = np.zeros(texts.sentences.size), np.zeros(len(texts))
-    pending = np.arange(len(texts))
     for count in points:
-        part = texts.take(pending)
         nodes, shares = np.polynomial.legendre.leggauss(count)  # on [-1, 1]
-        integral, _ = gradients(part, probe.classes[pending], (nodes + 1) / 2, shares / 2)
+        integral, _ = _gradients(probe, f"integrated gradients, {count} points", pending, (nodes + 1) / 2, shares / 2)
         weights[texts.examples.tokens_of(pending)] = integral
-        errors[pending] = np.abs(part.examples.sum(integral) - rise[pending])
+        errors[pending] = np.abs(texts.examples.sum(weights) - rise)[pending]
         if not len(pending := pending[errors[pending] > tolerance]):
             break
     return weights, {"completeness_error": {"mean": float(errors.mean()), "max": float(errors.max())}}
+
+
+def _gradients(probe: Probe, title: str, examples: Array, gates: Array, shares: Array) -> tuple[Array, Array]:
+    """`Classifier.gradients` of these examples, a part at a time. A pass forward and back costs about three."""
+    probe.announce(title, passes := len(examples) * len(gates))
+    work = 3 * len(gates) * probe.texts.examples.lengths[examples].cumsum() // probe.classifier.tokens_at_once
+    parts = []
+    with progress(title, passes, "passes") as advance:
+        for part in np.split(examples, np.flatnonzero(np.diff(work)) + 1):
+            parts.append(probe.classifier.gradients(probe.texts.take(part), probe.classes[part], gates, shares))
+            advance(len(part) * len(gates))
+    slopes, values = map(np.concatenate, zip(*parts, strict=True))
+    return slopes, values

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from kerasplaus.arrays import Array, divide
-from kerasplaus.data.examples import PairLike, as_pairs
+from kerasplaus.data.examples import ExampleLike, as_examples
+from kerasplaus.data.task import PAIR
 from kerasplaus.data.texts import Texts
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.metrics.scaling import min_max
@@ -65,12 +66,12 @@ def cosine_matrix(premise_codes: Array, hypothesis_codes: Array, unit: Array) ->
     return np.where(premise_codes[:, None] == hypothesis_codes, 1.0, unit[premise_codes] @ unit[hypothesis_codes].T)
 
 
-def heuristic(pairs: Iterable[PairLike], vectors: WordVectors | None = None) -> list[tuple[Array, ...]]:
+def heuristic(pairs: Iterable[ExampleLike], vectors: WordVectors | None = None) -> list[tuple[Array, ...]]:
     """For each pair, the heuristic maps of its premise and its hypothesis. The default vectors are the bundled ones.
 
     >>> [(_, hypothesis)] = heuristic([("A boy plays soccer in the park.", "A child is outside.")])
     >>> hypothesis.round(2)
     array([0.  , 1.  , 0.  , 0.86, 0.  ])
     """
-    texts = Texts.of(as_pairs(pairs))
+    texts = Texts.of(as_examples(pairs, PAIR))
     return texts.split(Similarity.of(texts, vectors or load_vectors(words=texts.words)).heuristic)

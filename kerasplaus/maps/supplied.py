@@ -2,20 +2,29 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from kerasplaus.arrays import Array
+from kerasplaus.data.task import Task, noun
 from kerasplaus.data.texts import Texts
-from kerasplaus.errors import KerasplausError, quoted
+from kerasplaus.errors import KerasplausError, choices, quoted
 from kerasplaus.maps.alignment import align_weights
 from kerasplaus.reading.corpus import Corpus
-from kerasplaus.reading.map_records import MapSource, name_of, read_entries
+from kerasplaus.reading.labels import tidy_label
+from kerasplaus.reading.map_records import Entry, MapSource, name_of, read_entries
 
 
-def read_map(source: MapSource, corpus: Corpus, texts: Texts, *, needed: Array, merge: str = "max") -> Array:
-    """The flat map, not rescaled, that a JSON lines file or a list of records gives to the corpus's `texts`.
+@dataclass(frozen=True)
+class Supplied:
+    weights: Array  # flat, and not rescaled
+    predicted: Array  # each example's label by the map's own model, or -1
+
+
+def read_map(source: MapSource, corpus: Corpus, texts: Texts, *, needed: Array, merge: str = "max") -> Supplied:
+    """The map that a JSON lines file or a list of records gives to the corpus's `texts`.
 
     A record has `FIELD_tokens` and `FIELD_weights`, from any tokeniser that `align_weights` knows. An example where
     `needed` is false gets zeros, and its record may be missing or empty.
@@ -23,20 +32,36 @@ def read_map(source: MapSource, corpus: Corpus, texts: Texts, *, needed: Array, 
     entries, weights = read_entries(source, corpus), np.zeros(texts.sentences.size)
     parts = texts.split(weights)  # views of `weights`
     for number in np.flatnonzero(needed).tolist():
-        example, entry = corpus.pairs[number], entries[number]
-        which = f"pair {corpus.row_numbers[number] + 1}" + ("" if example.id is None else f" (id {quoted(example.id)})")
+        example, entry = corpus.examples[number], entries[number]
+        which = f"{noun(texts.fields)} {corpus.row_numbers[number] + 1}" + (
+            "" if example.id is None else f" (id {quoted(example.id)})"
+        )
         if entry is None:
             advice = "Add one, or leave out the ids to match by order."
             raise KerasplausError(f"{name_of(source)}: no record for {which}. {advice}")
         for field, text, part in zip(texts.fields, example.texts, parts[number], strict=True):
             try:
-                part[:] = _aligned(text, entry.values, field, merge)
+                part[:] = aligned_weights(text, entry.values, field, merge)
             except KerasplausError as error:
                 raise KerasplausError(f"{entry.place}, {field} of {which}: {error}") from None
-    return weights
+    return Supplied(
+        weights, corpus.task.numbers(_prediction(entry, corpus.task) if entry else None for entry in entries)
+    )
 
 
-def _aligned(sentence: str, values: dict[str, Any], field: str, merge: str) -> Array:
+def _prediction(entry: Entry, task: Task) -> str | None:
+    """`predicted_label`, or else the `label` beside `probabilities`, as `predict` writes it."""
+    values = entry.values
+    label = values.get("predicted_label", values.get("label") if values.get("probabilities") is not None else None)
+    if label is None:
+        return None
+    by_number = dict(zip(map(str, range(len(task.labels))), task.labels, strict=True))
+    if (found := task.find(label) or by_number.get(str(tidy_label(label)))) is None:
+        raise KerasplausError(f"{entry.place}: unknown predicted label {quoted(label)}. Use {choices(task.labels)}.")
+    return found
+
+
+def aligned_weights(sentence: str, values: dict[str, Any], field: str, merge: str) -> Array:
     pieces, weights = (_as_list(values, f"{field}_{what}") for what in ("tokens", "weights"))
     for piece in pieces:
         if not isinstance(piece, str):
@@ -48,7 +73,7 @@ def _aligned(sentence: str, values: dict[str, Any], field: str, merge: str) -> A
 
 
 def _as_list(values: dict[str, Any], key: str) -> Sequence[Any]:
-    value = values[key].tolist() if hasattr(values[key], "tolist") else values[key]  # an array or a tensor
+    value = values[key].tolist() if hasattr(values.get(key), "tolist") else values.get(key)  # an array or a tensor
     if not isinstance(value, list | tuple):
         raise KerasplausError(
             f"{key} is {'missing' if value is None else 'not a list'}. Give a list, one item a token."

@@ -16,13 +16,12 @@ def classify(
     labelled = np.flatnonzero(gold >= 0)
     if predicted is None or not len(labelled):
         return {"accuracy": Estimate.alone(), "macro_f1": Estimate.alone()}, None
-    cell = (gold * classes + predicted)[labelled]
-    counts = Resampler(groups[labelled], seed=seed).totals(np.arange(len(cell)), cell, classes**2)
-    confusion = counts.reshape(classes, classes, -1)
-    right = np.einsum("ccr->cr", confusion)
-    class_f1 = divide(2 * right, confusion.sum(axis=0) + confusion.sum(axis=1))
+    gold, predicted, resampler = gold[labelled], predicted[labelled], Resampler(groups[labelled], seed=seed)
+    examples = np.arange(len(labelled))
+    right = resampler.totals(examples, gold, classes, gold == predicted)
+    true, said = (resampler.totals(examples, labels, classes) for labels in (gold, predicted))
     estimates = {
-        "accuracy": Estimate.of(right.sum(axis=0) / counts.sum(axis=0)),
-        "macro_f1": Estimate.of(np.nanmean(class_f1, axis=0)),
+        "accuracy": Estimate.of(right.sum(axis=0) / true.sum(axis=0)),
+        "macro_f1": Estimate.of(np.nanmean(divide(2 * right, true + said), axis=0)),
     }
-    return estimates, confusion[..., 0].astype(int).tolist()
+    return estimates, np.bincount(gold * classes + predicted, minlength=classes**2).reshape(classes, -1).tolist()

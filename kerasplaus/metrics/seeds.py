@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_USES = ("random map", "ties", "shuffled attention", "bootstrap")
+_USES = ("random map", "ties", "shuffled attention", "bootstrap", "lime", "shap")
 
 
 def generator(seed: int, use: str) -> np.random.Generator:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kerasplaus.arrays import Array
+from kerasplaus.data.task import PAIR
 from kerasplaus.data.texts import Texts
 
 # Training sorts by length only within this many batches, so that each epoch mixes the pairs anew.
@@ -14,9 +15,9 @@ _POOL = 50
 ROOM_PER_ROW = 256
 
 
-def row_cost(longest: Any) -> Any:
-    """The memory that one row of a batch needs, in tokens: its states, and the word-by-word alignment."""
-    return longest + longest * longest // 256
+def row_cost(longest: Any, fields: tuple[str, ...] = PAIR) -> Any:
+    """The memory that one row of a batch needs, in tokens: its states, and a pair's word-by-word alignment."""
+    return longest + (len(fields) - 1) * longest * longest // 256
 
 
 def plan_batches(texts: Texts, batch_size: int, rng: np.random.Generator | None = None) -> list[Array]:
@@ -39,16 +40,16 @@ def plan_batches(texts: Texts, batch_size: int, rng: np.random.Generator | None 
         pool = (np.cumsum(np.bincount(turn)) - 1)[turn] // (_POOL * batch_size)
     order = np.lexsort((turn, longest_last[groups], first // 4, pool))
 
-    longest = texts.lengths.max(axis=1)
+    costs = row_cost(texts.lengths.max(axis=1), texts.fields)
     room = ROOM_PER_ROW * max(batch_size, 128)
     whole = np.split(order, range(batch_size, len(order), batch_size))
-    batches = [part for batch in whole for part in _fitting(batch, longest, room)]
+    batches = [part for batch in whole for part in _fitting(batch, costs, room)]
     return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]
 
 
-def _fitting(batch: Array, longest: Array, room: int) -> Iterator[Array]:
-    if len(batch) == 1 or len(batch) * row_cost(longest[batch].max()) <= room:
+def _fitting(batch: Array, costs: Array, room: int) -> Iterator[Array]:
+    if len(batch) == 1 or len(batch) * costs[batch].max() <= room:
         yield batch
     else:
-        for half in np.array_split(batch[np.argsort(longest[batch], kind="stable")], 2):
-            yield from _fitting(half, longest, room)
+        for half in np.array_split(batch[np.argsort(costs[batch], kind="stable")], 2):
+            yield from _fitting(half, costs, room)

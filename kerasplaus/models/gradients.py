@@ -22,7 +22,7 @@ _ROOM = 4096  # tokens a field: the way back needs every gate of every LSTM step
 def small_batches(texts: Texts) -> Iterator[Array]:
     longest = texts.lengths.max(axis=1)
     for batch in plan_batches(texts, _BATCH_SIZE):
-        rows = max(_ROOM // row_cost(longest[batch].max()), 1)
+        rows = max(_ROOM // row_cost(longest[batch].max(), texts.fields), 1)
         yield from np.array_split(batch, -(-len(batch) // rows))
 
 
@@ -35,7 +35,7 @@ def build_slope(model: keras.Model) -> Any:
     encoder = model.get_layer("encoder")
     aligns = encoder.return_vectors
     # With `return_vectors` the encoder's outputs alternate: states, vectors, states, vectors.
-    cut = [*encoder.output[::2], *named_outputs(model, "words")] if aligns else encoder.output
+    cut = [*encoder.output[::2], *named_outputs(model, "words")] if aligns else tf.nest.flatten(encoder.output)
     rest = keras.Model([*named_outputs(model, "ids"), *cut], model.outputs[0])
 
     @tf.function(

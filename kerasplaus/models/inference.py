@@ -7,7 +7,6 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from tqdm import tqdm
 
 from kerasplaus.arrays import Array
 from kerasplaus.data.task import NLI, Task
@@ -18,6 +17,7 @@ from kerasplaus.layers.packed_lstm import inference_only
 from kerasplaus.maps.classifier import Classifier
 from kerasplaus.models.batching import plan_batches
 from kerasplaus.models.gradients import build_slope, small_batches
+from kerasplaus.models.ids import token_ids
 from kerasplaus.models.network import named_outputs, per_field
 
 BATCH_SIZE = 256
@@ -32,6 +32,7 @@ class Runner(Classifier):
     """A network with its vocabulary. Each of its graphs is traced once, on first use."""
 
     offers = frozenset({"attention", "gradients", "replaced_attention"})
+    is_cheap = True
 
     def __init__(self, model: keras.Model, vocabulary: Vocabulary, task: Task = NLI) -> None:
         self.model, self.vocabulary, self.task, self.name = model, vocabulary, task, model.name
@@ -41,8 +42,8 @@ class Runner(Classifier):
     def probabilities(self, texts: Texts) -> Array:
         return self.attention(texts)[0]
 
-    def attention(self, texts: Texts) -> tuple[Array, Array]:
-        ids = self.vocabulary.encode(texts)
+    def attention(self, texts: Texts, merge: str = "max") -> tuple[Array, Array]:
+        ids = token_ids(texts, self.vocabulary)
         probabilities = np.empty((len(texts), len(self.task.labels)), np.float32)
         attention = np.empty(len(ids), np.float32)
         for batch in plan_batches(texts, BATCH_SIZE):
@@ -51,9 +52,9 @@ class Runner(Classifier):
         return probabilities, attention
 
     def gradients(self, texts: Texts, classes: Array, gates: Array, shares: Array) -> tuple[Array, Array]:
-        ids = self.vocabulary.encode(texts)
+        ids = token_ids(texts, self.vocabulary)
         slopes, values = np.zeros(len(ids)), np.zeros(len(texts))
-        for batch in tqdm(list(small_batches(texts)), "gradients", unit="batch", leave=False, disable=None):
+        for batch in small_batches(texts):
             padded = texts.pad(ids, batch)
             totals = [np.zeros(field.shape) for field in padded]
             for gate, share in zip(gates, shares, strict=True):
@@ -65,7 +66,7 @@ class Runner(Classifier):
 
     def replaced_attention(self, texts: Texts, maps: Sequence[Array]) -> Array:
         """The states stay what they were (Jain and Wallace, 2019), so they are computed once for all the maps."""
-        ids, (read, decide) = self.vocabulary.encode(texts), self._halves
+        ids, (read, decide) = token_ids(texts, self.vocabulary), self._halves
         probabilities = np.empty((len(maps), len(texts), len(self.task.labels)), np.float32)
         for batch in plan_batches(texts, BATCH_SIZE):
             padded = texts.pad(ids, batch)
@@ -75,6 +76,9 @@ class Runner(Classifier):
                     [*padded, *states, *(each.astype(np.float32) for each in texts.pad(weights, batch))]
                 )
         return probabilities
+
+    def unknown(self, texts: Texts) -> Array:
+        return ~texts.per_token(self.vocabulary.__contains__)
 
     @cached_property
     def _slope(self) -> Any:

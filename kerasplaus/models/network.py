@@ -1,4 +1,4 @@
-"""The siamese BiLSTM with cross-attention."""
+"""The BiLSTM with attention: siamese and with cross-attention for pairs."""
 
 from collections.abc import Sequence
 
@@ -24,10 +24,11 @@ def build_network(
     *,
     packed: bool | None = None,
     table_dtype: str = "float32",
+    unknown_scale: float = 0.0,
 ) -> keras.Model:
     """The ids of each field, such as [premise ids, hypothesis ids] → the probability of each label.
 
-    `packed` and `table_dtype` are those of `PackedEncoder`. They change how the model runs, not which weights it has.
+    The options are those of `PackedEncoder`. They change how the model runs, not which weights it has.
     """
     inputs = [keras.Input((None,), dtype="int32", name=field) for field in task.fields]
     ids = _named("ids", task.fields, inputs)
@@ -43,6 +44,7 @@ def build_network(
         train_vectors=settings.train_vectors,
         return_vectors=settings.align,
         table_dtype=table_dtype,
+        unknown_scale=unknown_scale,
         name="encoder",
     )
     encoded = encode(ids)
@@ -53,7 +55,7 @@ def build_network(
     last = layers.Lambda(last_bidirectional_state, output_shape=(width,), name="last_hidden_state")
     lasts = [last([h, mask]) for h, mask in zip(states, masks, strict=True)]
 
-    # Each sentence is read in the light of the other one.
+    # Each sentence is read in the light of the other one, and a single text in its own.
     weigh, pool = build_cross_attention(width, settings)
     queries = lasts[::-1]
     weights = _named(
@@ -69,7 +71,9 @@ def build_network(
     hidden = layers.Dense(settings.hidden_units, activation=settings.activation, name="hidden")(hidden)
     logits = layers.Dense(len(task.labels), name="logits")(hidden)
 
-    return keras.Model(inputs, layers.Softmax(name="probabilities")(logits), name="nli")
+    return keras.Model(
+        inputs, layers.Softmax(name="probabilities")(logits), name="nli" if task == NLI else "classifier"
+    )
 
 
 def _compare(

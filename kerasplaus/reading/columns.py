@@ -1,21 +1,28 @@
 """Which column of a file holds what: the names that corpora use, and the user's own."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from kerasplaus.data.task import PAIR, SINGLE
 from kerasplaus.errors import KerasplausError, error_at, listed, quoted
 
 # Where a file has several names of one kind, the first here wins.
 KNOWN_NAMES = {
     "premise": ("premise", "sentence1", "sentence_A", "context"),
-    "hypothesis": ("hypothesis", "sentence2", "sentence_B"),
-    "label": ("gold_label", "label", "entailment_judgment", "entailment_label", "labels"),
+    "hypothesis": ("hypothesis", "sentence2", "sentence_B", "statement"),
+    "text": ("text", "sentence", "Input.text"),
+    "label": ("gold_label", "label", "entailment_judgment", "entailment_label", "labels", "Input.label"),
     "id": ("id", "pairID", "uid", "idx", "index"),
     "premise_marked": ("premise_marked", "Sentence1_marked"),
     "hypothesis_marked": ("hypothesis_marked", "Sentence2_marked"),
+    "text_marked": ("text_marked",),
+    **{f"{field}_spans": (f"{field}_spans",) for field in (*PAIR, *SINGLE)},
 }
+
+# A corpus is held in memory. SNLI, MultiNLI and ANLI together have 1.2 million rows.
+MAX_ROWS = 2_000_000
 
 # How many rows of titles and notes may stand above a header.
 MAX_TITLE_ROWS = 50
@@ -29,27 +36,35 @@ class Record(NamedTuple):
     cells: Sequence[object]
 
 
+class Marking(NamedTuple):
+    """Where one annotator's highlights of one field are: as stars, as spans, or nowhere."""
+
+    marked: int | None
+    spans: int | None
+
+
 @dataclass(frozen=True)
 class Layout:
-    """Positions in a row. `marked` has the premise's and the hypothesis's column for each annotator."""
+    """Positions in a row."""
 
-    premise: int | None
-    hypothesis: int | None
+    texts: tuple[int | None, ...]  # of each field
     label: int | None
     id: int | None
-    marked: tuple[tuple[int | None, int | None], ...]
+    annotators: tuple[tuple[Marking, ...], ...]  # [annotator][field]
 
 
 class Columns:
     """Finds our columns in the headers of one file. Case, spaces, hyphens and underscores in a name do not count.
 
     >>> Columns("pairs.csv", {"premise": "Text"}).layout(["Gold Label", "sentence2", "text"], line=1)
-    Layout(premise=2, hypothesis=1, label=0, id=None, marked=())
+    Layout(texts=(2, 1), label=0, id=None, annotators=())
     """
 
     def __init__(self, name: str, chosen: Mapping[str, str] | None = None) -> None:
         self._name = name
         self._chosen = dict(chosen or {})
+        self.fields: tuple[str, ...] = PAIR  # until `require` has seen the header
+        self.label_order: list[str] | None = None  # if the file states it
         for ours in self._chosen:
             if ours not in KNOWN_NAMES:
                 raise KerasplausError(f"--columns: unknown name {quoted(ours)}. Use {', '.join(KNOWN_NAMES)}.")
@@ -61,40 +76,53 @@ class Columns:
             for ours, names in KNOWN_NAMES.items()
         }
 
-    def sentences_named(self, cells: Sequence[str]) -> int:
-        """How many of the two sentence columns these cells name. A header names both."""
-        keys = set(map(_key, cells))
-        return sum(not keys.isdisjoint(self._keys[ours]) for ours in ("premise", "hypothesis"))
+    def texts_named(self, cells: Sequence[str]) -> float:
+        """The share of an example's text columns that these cells name. A header names them all."""
+        fields = self._fields_of(cells)
+        return len(self._named(cells, fields)) / len(fields)
+
+    def has_spans(self, cells: Sequence[str]) -> bool:
+        return any(self._positions(f"{field}_spans", list(map(_key, cells)), line=1) for field in self.fields)
 
     def is_used(self, cell: str) -> bool:
         """Whether a column of this name is one of ours."""
         return any(self._positions(ours, [_key(cell)], line=1) for ours in KNOWN_NAMES)
 
     def require(self, header: Sequence[str], line: int) -> None:
-        """Raise unless the header has both sentences and every column that the user named."""
-        keys = list(map(_key, header))
-        for ours in dict.fromkeys(["premise", "hypothesis", *self._chosen]):
+        """Settle the fields. Raise unless the header has them all, and every column that the user named."""
+        keys, self.fields = list(map(_key, header)), self._fields_of(header)
+        for ours in dict.fromkeys([*self.fields, *self._chosen]):
             if not self._positions(ours, keys, line):
+                neither = ours not in self._chosen and not self._named(header, self.fields)
                 wanted = quoted(self._chosen[ours]) if ours in self._chosen else ours
                 raise error_at(
                     self._name,
                     line,
-                    f"no {wanted} column among {listed(header) or 'none'}. "
-                    f"Name it in the header, or pass --columns {ours}=NAME.",
+                    f"no {wanted} column{' and no pair of sentences' * neither} among {listed(header) or 'none'}. "
+                    f"Name it in the header, or pass --columns {ours}=NAME{' or premise=A,hypothesis=B' * neither}.",
                 )
 
     def layout(self, header: Sequence[str], line: int) -> Layout:
         keys = list(map(_key, header))
-        premise, hypothesis, label, pair_id, premise_marked, hypothesis_marked = (
-            self._positions(ours, keys, line) for ours in KNOWN_NAMES
-        )
-        annotators = sorted({*premise_marked, *hypothesis_marked})
-        marked = tuple((premise_marked.get(k), hypothesis_marked.get(k)) for k in annotators)
-        return Layout(premise.get(0), hypothesis.get(0), label.get(0), pair_id.get(0), marked)
+        *texts, label, example_id = (self._positions(ours, keys, line).get(0) for ours in (*self.fields, "label", "id"))
+        found = [[self._positions(f"{field}_{way}", keys, line) for way in Marking._fields] for field in self.fields]
+        numbers = sorted({number for ways in found for way in ways for number in way})
+        annotators = tuple(tuple(Marking(marked.get(k), spans.get(k)) for marked, spans in found) for k in numbers)
+        return Layout(tuple(texts), label, example_id, annotators)
+
+    def _fields_of(self, cells: Sequence[str]) -> tuple[str, ...]:
+        """One column of a pair is enough for a pair, so that a misnamed second one is an error and not ignored."""
+        if "text" in self._chosen:
+            return SINGLE
+        return PAIR if self._named(cells, PAIR) or not self._chosen.keys().isdisjoint(PAIR) else SINGLE
+
+    def _named(self, cells: Sequence[str], fields: tuple[str, ...]) -> list[str]:
+        keys = set(map(_key, cells))
+        return [field for field in fields if not keys.isdisjoint(self._keys[field])]
 
     def _positions(self, ours: str, keys: list[str], line: int) -> dict[int, int]:
         """Positions by annotator's number, which is 0 for a name without one."""
-        number = r"(\d{0,3})" if ours.endswith("_marked") else "()"
+        number = r"(\d{0,3})" if ours.endswith(("_marked", "_spans")) else "()"
         for wanted in self._keys[ours]:
             pattern = re.compile(re.escape(wanted) + number)
             found = [(int(match[1] or 0), at) for at, key in enumerate(keys) if (match := pattern.fullmatch(key))]
@@ -103,6 +131,9 @@ class Columns:
             if found:
                 return dict(found)
         return {}
+
+
+Require = Callable[[Sequence[str], int], None]  # raises unless a header at a line will do
 
 
 def is_blank(cells: Sequence[object]) -> bool:

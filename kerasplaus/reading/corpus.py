@@ -1,73 +1,88 @@
-"""The usable pairs of a file, with an account of the rows that were left out."""
+"""The usable examples of a source and their task, with an account of the rows that were left out."""
 
 import hashlib
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from kerasplaus.data.examples import Pair, PairLike, as_pairs
-from kerasplaus.data.task import NLI, Task
-from kerasplaus.errors import KerasplausError, error_at
+from kerasplaus.data.examples import Example, as_examples
+from kerasplaus.data.task import NLI, PAIR, Task, noun, require_fields
+from kerasplaus.errors import KerasplausError, error_at, whole_number
+from kerasplaus.reading.columns import MAX_ROWS, Columns
+from kerasplaus.reading.formats.tables import is_table
+from kerasplaus.reading.labels import NO_NLI_LABEL, read_labels, tidy_label
 from kerasplaus.reading.rows import Row, read_rows
-from kerasplaus.reading.sources import short_name, source_name
+from kerasplaus.reading.sources import SAMPLES, Source, short_name, source_name
 
 logger = logging.getLogger(__name__)
 
-# A corpus is held in memory. SNLI, MultiNLI and ANLI together have 1.2 million rows.
-MAX_ROWS = 2_000_000
 MAX_CHARACTERS = 300_000_000
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """Pairs, and where they came from.
+    """Examples, and where they came from.
 
-    `sha256` is a hash of the parsed pairs, so it is the same for any format of the same data. `pairs[i]` is row
+    `sha256` is a hash of the parsed examples, so it is the same for any format of the same data. `examples[i]` is row
     `row_numbers[i]`, from 0, of the `rows` data rows that were read. `skipped` counts the other rows by reason, and
-    `unaligned` the pairs that lost their highlights.
+    `unaligned` the examples that lost their highlights.
     """
 
     name: str
     sha256: str
-    pairs: list[Pair]
+    examples: list[Example]
     row_numbers: list[int]
     rows: int
     skipped: dict[str, int]
     unaligned: int
     task: Task = NLI
+    is_part: bool = False  # a limit may have left rows unread
+
+    @property
+    def is_sample(self) -> bool:
+        return self.name in SAMPLES
 
 
 def read_corpus(
-    source: str | Path | Iterable[PairLike],
+    source: Source,
     *,
     columns: Mapping[str, str] | None = None,
     label_order: Sequence[str] | None = None,
     limit: int | None = None,
+    model: Task | None = None,
 ) -> Corpus:
-    """Read a file, `-` (standard input), `sample` or `esnli[:train|dev|test]`, or take a list of pairs.
+    """As `read_pairs`. With the task of a `model`, the data must fit it, and takes its labels.
 
-    `columns` maps our names (premise, hypothesis, label, id, premise_marked, hypothesis_marked) to the file's.
-    `label_order` names the labels 0, 1 and 2. `limit` keeps the first so many usable pairs.
-
-    A row with an empty sentence is skipped, and so is a row without a label if any other row has one. Both are
+    A row with an empty text is skipped, and so is a row of a file without a label if any other row has one. Both are
     counted in a warning.
     """
-    if limit is not None and limit < 1:
-        raise KerasplausError(f"The limit is {limit}. Use 1 or more.")
-    if not isinstance(source, str | Path):
-        if columns or label_order:
-            raise KerasplausError("`columns` and `label_order` say how to read a file. Leave them out for a list.")
-        if not (pairs := as_pairs(source)[:limit] if isinstance(source, Iterable) else []):
-            raise KerasplausError("There are no pairs. Pass a file, or a list such as [(premise, hypothesis)].")
-        return Corpus("pairs", content_hash(pairs), pairs, list(range(len(pairs))), len(pairs), {}, 0)
-    name = source_name(source)
-    rows, labelled = _gather(name, read_rows(source, columns=columns, label_order=label_order), limit)
+    limit = None if limit is None else whole_number(limit, "limit", least=1)
+    name, is_list = source_name(source), not (isinstance(source, str | Path) or is_table(source))
+    finder = Columns(name, columns)
+    if isinstance(source, str | Path) or not is_list:
+        rows = _gather(name, read_rows(source, columns=finder), limit)
+    elif columns:
+        raise KerasplausError("`columns` says how to read a file or a table. Leave it out for a list.")
+    else:
+        rows = [Row(example, item) for item, example in enumerate(as_examples(source)[:limit], 1)]
+    if not rows:
+        raise KerasplausError(f"{name}: no usable pairs or texts. Each row needs a text, or a pair of sentences.")
+    fields, unit = rows[0].example.fields, "item" if is_list else "line"
+    if model is not None:
+        require_fields(model.fields, fields, name=name)
+
+    spellings = [tidy_label(row.example.label) if is_list else row.example.label for row in rows]
+    cells = {cell: f"{unit} {rows[at].line}" for cell, at in _firsts(spellings).items() if cell is not None}
+    task, meanings = read_labels(name, fields, cells, finder.label_order if label_order is None else label_order, model)
+    labels = [None if cell is None else meanings[cell] for cell in spellings]
+    needs_label = not is_list and any(label and not row.problem for label, row in zip(labels, rows, strict=True))
 
     numbers: list[int] = []
     skipped_lines: dict[str, list[int]] = {}
     for number, row in enumerate(rows):
-        if reason := row.problem or ("no label" if labelled and row.pair.label is None else None):
+        if reason := row.problem or ("no label" if needs_label and labels[number] is None else None):
             skipped_lines.setdefault(reason, []).append(row.line)
         else:
             numbers.append(number)
@@ -77,72 +92,86 @@ def read_corpus(
     account = "; ".join(f"{len(lines):,} with {reason} ({_where(lines)})" for reason, lines in skipped_lines.items())
     if not numbers:
         raise KerasplausError(
-            f"{name}: no usable pairs{f': {account}' if account else ''}. Each row needs a premise and a hypothesis."
+            f"{name}: no usable {noun(fields)}s: {account}. Each row needs a {' and a '.join(fields)}."
         )
     count = len(numbers) + sum(skipped.values())
     if skipped:
         logger.warning("%s: skipped %s of %s rows: %s.", name, f"{count - len(numbers):,}", f"{count:,}", account)
-    unaligned = [rows[number].line for number in numbers if rows[number].unaligned]
-    if unaligned:
+    if unaligned := [rows[number] for number in numbers if rows[number].unaligned]:
         logger.warning(
-            "%s: the highlights of %s of %s rows could not be aligned with their sentences (%s). "
-            "Those rows keep their labels and lose their highlights.",
-            *(name, f"{len(unaligned):,}", f"{count:,}", _where(unaligned)),
+            f"{name}: the highlights of {len(unaligned):,} of {count:,} rows could not be aligned with their sentences "
+            f"({_where([row.line for row in unaligned])}). Those rows keep their labels and lose their highlights. "
+            f"On line {unaligned[0].line}, {unaligned[0].unaligned}."
         )
-    pairs = [rows[number].pair for number in numbers]
-    return Corpus(short_name(source), content_hash(pairs), pairs, numbers, count, skipped, len(unaligned))
+    examples = [_labelled(rows[number].example, labels[number]) for number in numbers]
+    shown = short_name(source) if isinstance(source, str | Path) else f"{noun(fields)}s"
+    is_part = len(numbers) == limit
+    return Corpus(shown, content_hash(examples), examples, numbers, count, skipped, len(unaligned), task, is_part)
 
 
 def read_pairs(
-    source: str | Path,
+    source: Source,
     *,
     columns: Mapping[str, str] | None = None,
     label_order: Sequence[str] | None = None,
     limit: int | None = None,
-) -> list[Pair]:
-    """The usable pairs of a file, `-` (standard input), `sample` or `esnli[:train|dev|test]`.
+) -> list[Any]:
+    """The usable examples of a file, a table, `-` (standard input), or a built-in name such as `sample` or `esnli`.
 
-    `columns` maps our column names to the file's, `label_order` names the labels 0, 1 and 2, and `limit` keeps the
-    first so many pairs. Rows that cannot be used are skipped, and counted in a warning.
+    Each is a `Pair`, or for single texts a `Text`. `columns` maps our column names to the file's, `label_order` names
+    the labels 0, 1, 2 …, and `limit` keeps the first so many examples. Rows that cannot be used are skipped, and
+    counted in a warning.
 
     >>> [pair.label for pair in read_pairs("sample", limit=3)]
     ['entailment', 'neutral', 'contradiction']
     """
-    return read_corpus(source, columns=columns, label_order=label_order, limit=limit).pairs
+    return read_corpus(source, columns=columns, label_order=label_order, limit=limit).examples
 
 
-def _gather(name: str, stream: Iterable[Row], limit: int | None) -> tuple[list[Row], bool]:
-    """Rows enough to fill `limit`, and whether any of them has a label."""
+def _gather(name: str, stream: Iterable[Row], limit: int | None) -> list[Row]:
+    """Rows enough to fill `limit`."""
     rows: list[Row] = []
     usable = labelled = characters = 0
     for row in stream:
-        pair = row.pair
+        example = row.example
         rows.append(row)
-        characters += len(pair.premise) + len(pair.hypothesis) + len(str(pair.id))
+        characters += sum(map(len, example.texts)) + len(str(example.id)) + len(example.label or "")
         if len(rows) > MAX_ROWS or characters > MAX_CHARACTERS:
             raise error_at(
                 name,
                 row.line,
                 f"the data is over the limit of {MAX_ROWS:,} rows or {MAX_CHARACTERS:,} characters. Use a part of it.",
             )
-        if row.problem is None:
+        if limit and row.problem is None:
             usable += 1
-            labelled += pair.label is not None
+            labelled += bool(example.label and not (example.fields == PAIR and example.label.lower() in NO_NLI_LABEL))
             # Under a label column, only a later row can tell whether the unlabelled ones are to be skipped.
             if (labelled if labelled or row.has_label_column else usable) == limit:
                 break
-    return rows, labelled > 0
+    return rows
+
+
+def _firsts(values: list[str | None]) -> dict[str | None, int]:
+    """Where each distinct value first stands, in that order."""
+    firsts: dict[str | None, int] = {}
+    for place, value in enumerate(values):
+        firsts.setdefault(value, place)
+    return firsts
+
+
+def _labelled(example: Example, label: str | None) -> Example:
+    return example if example.label == label else replace(example, label=label)
 
 
 def _where(lines: list[int]) -> str:
     return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:3]))}{', …' * (len(lines) > 3)}"
 
 
-def content_hash(pairs: list[Pair]) -> str:
+def content_hash(examples: list[Example]) -> str:
     digest = hashlib.sha256()
-    for pair in pairs:
-        # Ids and spacing are left out: they vary between exports, and change no result.
-        texts = [*(" ".join(text.split()) for text in pair.texts), pair.label or ""]
-        flags = [bytes(annotator) for field in pair.highlights for annotator in field]
-        digest.update(b"\t".join([*map(str.encode, texts), *flags]) + b"\n")
+    for example in examples:
+        # Ids, spacing and a label's letter case are left out: they vary between exports, and change no result.
+        texts = [*(" ".join(text.split()) for text in example.texts), (example.label or "").casefold()]
+        flags = [bytes(map(bool, annotator)) for field in example.highlights for annotator in field]
+        digest.update(b"\t".join([*(text.encode(errors="replace") for text in texts), *flags]) + b"\n")
     return digest.hexdigest()

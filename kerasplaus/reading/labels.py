@@ -1,52 +1,76 @@
-"""The ways in which corpora spell the three labels."""
+"""Which task a file's labels make, and what each spelling of a label means."""
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from kerasplaus.data.task import LABELS
-from kerasplaus.errors import KerasplausError, choices, error_at, listed, quoted
+from kerasplaus.data.task import MAX_LABELS, NLI, NLI_SPELLINGS, PAIR, Task
+from kerasplaus.errors import KerasplausError, choices, listed, quoted
 
 logger = logging.getLogger(__name__)
 
-_SPELLINGS = {spelling: label for label in LABELS for spelling in (label, label[0])}
 # SNLI writes "-" where its annotators disagree, Hugging Face -1, and MultiNLI's test files "hidden".
-_NO_LABEL = {"", "-", "–", "—", "-1", "hidden"}
-_WHOLE_NUMBER = re.compile(r"(-?\d)[.,]0+")
+NO_NLI_LABEL = {"-", "–", "—", "-1", "hidden"}
+_WHOLE_NUMBER = re.compile(r"(-?\d{1,9})(?:[.,]0+)?")  # pandas writes 1.0 in a column that has gaps
 
 
-class LabelReader:
-    """Reads the labels of one file. `order` names the numbers 0, 1 and 2.
+def tidy_label(cell: object) -> str | None:
+    text = "" if cell is None else str(cell).strip()
+    return number[1] if (number := _WHOLE_NUMBER.fullmatch(text)) else text or None
 
-    >>> read = LabelReader("pairs.csv", ["contradiction", "entailment", "neutral"])
-    >>> read(" Neutral", line=2), read("e", line=3), read("0", line=4), read("-", line=5)
-    ('neutral', 'entailment', 'contradiction', None)
+
+def read_labels(
+    name: str, fields: tuple[str, ...], cells: Mapping[str, str], order: Sequence[str] | None, model: Task | None
+) -> tuple[Task, dict[str, str | None]]:
+    """The task, and the label that each distinct cell stands for. `cells` gives each the place where it first stood.
+
+    `order` names the labels 0, 1, 2 … With a `model`, the task has the model's labels.
+
+    >>> read_labels("pairs.csv", PAIR, dict.fromkeys(["E", "0", "-"], "line 2"), ["c", "e", "n"], None)[1]
+    {'E': 'entailment', '0': 'contradiction', '-': None}
     """
+    given = None if order is None else Task.of(fields, order, source="--label-order")
+    wanted = model and Task(fields, model.labels)
+    task = given or (NLI if _is_nli(fields, cells, wanted) else wanted) or _own_task(name, fields, cells)
+    by_number = {str(number): task.find(label) for number, label in enumerate(order or task.labels)}
 
-    def __init__(self, name: str, order: Sequence[str] | None = None) -> None:
-        labels = [_SPELLINGS.get(label.strip().lower(), "") for label in (LABELS if order is None else order)]
-        if sorted(labels) != sorted(LABELS):
-            raise KerasplausError(f"--label-order: got {listed(order or [])}. Name each of {', '.join(LABELS)} once.")
-        self._name = name
-        self._numbers = {str(number): label for number, label in enumerate(labels)}
-        self._order_is_assumed = order is None
+    meanings: dict[str, str | None] = {}
+    counted = any(task.find(cell) is None and cell in by_number for cell in cells)
+    by_name_first = given or not counted or task == NLI  # the labels 1, 2 must not mix with the numbers 0, 1
+    for cell, place in cells.items():
+        meanings[cell] = (by_name_first and task.find(cell)) or by_number.get(cell) or task.find(cell)
+        if meanings[cell] is None and not (task == NLI and cell.lower() in NO_NLI_LABEL):
+            if task is wanted:
+                raise _unmet(name, list(cells), task)
+            advice = f"Use {choices(task.labels)}" + ("" if given else ", or name other labels with --label-order")
+            raise KerasplausError(f"{name}, {place}: unknown label {quoted(cell)}. {advice}.")
+    if counted and not given:
+        reading = ", ".join(f"{number} {label}" for number, label in by_number.items())
+        logger.warning("%s: the labels are numbers, read as %s. Pass --label-order if they differ.", name, reading)
+    if wanted is None or wanted == task:
+        return task, meanings
+    if unmet := [label for label in dict.fromkeys(meanings.values()) if label and not wanted.find(label)]:
+        raise _unmet(name, unmet, wanted)
+    return wanted, {cell: label and wanted.find(label) for cell, label in meanings.items()}
 
-    def __call__(self, cell: str, line: int) -> str | None:
-        text = cell.strip().lower()
-        if text in _SPELLINGS:
-            return _SPELLINGS[text]
-        if number := _WHOLE_NUMBER.fullmatch(text):  # pandas writes 1.0 in a column that has gaps
-            text = number[1]
-        if text in _NO_LABEL:
-            return None
-        if text not in self._numbers:
-            numbers = ", or 0, 1 and 2" if text.isdigit() else ""
-            raise error_at(self._name, line, f"unknown label {quoted(cell)}. Use {choices(LABELS)}{numbers}.")
-        if self._order_is_assumed:
-            self._order_is_assumed = False
-            logger.warning(
-                "%s: the labels are numbers, read as %s. Pass --label-order if this corpus differs.",
-                self._name,
-                ", ".join(map(" ".join, self._numbers.items())),
-            )
-        return self._numbers[text]
+
+def _is_nli(fields: tuple[str, ...], cells: Mapping[str, str], model: Task | None) -> bool:
+    if fields != PAIR or model not in (None, NLI):
+        return False
+    keys = {cell.lower() for cell in cells}
+    return not keys.isdisjoint(NLI.explained_labels) or keys <= {*NLI_SPELLINGS, *NO_NLI_LABEL, "0", "1", "2"}
+
+
+def _own_task(name: str, fields: tuple[str, ...], cells: Mapping[str, str]) -> Task:
+    """Sorted, numbers by their value. Of two spellings that differ only in letter case, the first is kept."""
+    labels = list({cell.casefold(): cell for cell in reversed(list(cells))}.values())
+    if len(labels) > MAX_LABELS:
+        raise KerasplausError(f"{name}: over the limit of {MAX_LABELS:,} labels. Name the label column with --columns.")
+    return Task(fields, tuple(sorted(labels, key=int if all(map(_WHOLE_NUMBER.fullmatch, labels)) else str.casefold)))
+
+
+def _unmet(name: str, labels: Sequence[str], model: Task) -> KerasplausError:
+    return KerasplausError(
+        f"{name}: the labels {listed(labels)} do not meet the model's, {listed(model.labels)}. Use a model for this "
+        "task, rename the model's with --model-labels, or name the data's numbers with --label-order."
+    )

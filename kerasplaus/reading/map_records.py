@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from kerasplaus.errors import KerasplausError, error_at, listed, quoted
-from kerasplaus.reading.columns import Columns
-from kerasplaus.reading.corpus import MAX_ROWS, Corpus
+from kerasplaus.reading.columns import MAX_ROWS
+from kerasplaus.reading.corpus import Corpus
 from kerasplaus.reading.formats.json_records import JSON_START, read_json
 from kerasplaus.reading.formats.streams import open_stream
 from kerasplaus.reading.formats.text import read_pieces
@@ -32,61 +33,61 @@ def read_entries(source: MapSource, corpus: Corpus) -> Sequence[Entry | None]:
     Records are matched by `id` if they and the examples all have unique ones. Otherwise they are matched by order,
     and there must be one for each of the data's rows or one for each usable example.
     """
-    keys = _MapKeys(name_of(source), corpus.task.fields)
-    found = _from_file(source, keys) if isinstance(source, str | Path) else _from_list(source, keys)
-    entries = list(islice(found, MAX_ROWS + 1))
+    name, keys = name_of(source), [f"{field}_{what}" for field in corpus.task.fields for what in ("tokens", "weights")]
+    advice = f"Give one JSON object a row, with {', '.join(keys)} and, if the data has ids, id."
+    kept = [*keys, "label", "predicted_label", "probabilities"]
+    entries = [
+        Entry(entry.place, entry.id, {key: entry.values[key] for key in kept if key in entry.values})
+        for entry in islice(stream_entries(source, required=keys, advice=advice), MAX_ROWS + 1)
+    ]
     if not entries:
-        raise KerasplausError(f"{keys.name}: there is no record. {keys.advice}")
+        raise KerasplausError(f"{name}: there is no record. {advice}")
     if len(entries) > MAX_ROWS:
-        raise KerasplausError(f"{keys.name}: over the limit of {MAX_ROWS:,} records. Keep those that are to be scored.")
-    return _match(keys.name, entries, corpus)
+        raise KerasplausError(f"{name}: over the limit of {MAX_ROWS:,} records. Keep those that are to be scored.")
+    return _match(name, entries, corpus)
 
 
 def name_of(source: MapSource) -> str:
     return str(source) if isinstance(source, str | Path) else "the maps"
 
 
-class _MapKeys(Columns):
-    """Makes the JSON reader ask for a map's keys, in place of an example's."""
+def stream_entries(source: MapSource, *, required: Sequence[str], advice: str) -> Iterator[Entry]:
+    """One of a file's first records must have the `required` keys. `advice` ends each error."""
+    name = name_of(source)
 
-    def __init__(self, name: str, fields: Sequence[str]) -> None:
-        self.name, self.keys = name, [f"{field}_{what}" for field in fields for what in ("tokens", "weights")]
-        self.advice = f"Give one JSON object a row, with {', '.join(self.keys)} and, if the data has ids, id."
+    def require(header: Sequence[str], line: int) -> None:
+        if missing := [key for key in required if key not in map(_key, header)]:
+            raise error_at(name, line, f"the record has no {listed(missing)}. {advice}")
 
-    def require(self, header: Sequence[str], line: int) -> None:
-        if missing := [key for key in self.keys if key not in map(_key, header)]:
-            raise error_at(self.name, line, f"the record has no {listed(missing)}. {self.advice}")
-
-    def entry(self, place: str, items: Iterable[tuple[str, Any]]) -> Entry:
-        values = {_key(key): value for key, value in items}
-        return Entry(place, _id(values.get("id", values.get("pairid"))), {key: values.get(key) for key in self.keys})
-
-
-def _from_file(path: str | Path, keys: _MapKeys) -> Iterator[Entry]:
-    with open_stream(path) as stream:
+    if not isinstance(source, str | Path):
+        for number, given in enumerate(source, 1):
+            if not isinstance(given, Mapping):
+                raise KerasplausError(f"The maps, record {number}: this is not a dictionary. {advice}")
+            yield _entry(f"The maps, record {number}", given.items())
+        return
+    with open_stream(source) as stream:
         if stream.kind != "text":
-            raise KerasplausError(f"{stream.name}: this is {stream.kind}, not JSON lines. {keys.advice}")
-        for record in read_json(stream.name, _json_pieces(read_pieces(stream), keys), keys):
-            yield keys.entry(f"{stream.name}, line {record.line}", zip(record.header, record.cells, strict=True))
+            raise KerasplausError(f"{name}: this is {stream.kind}, not JSON lines. {advice}")
+        for record in read_json(name, _json_pieces(name, read_pieces(stream), advice), require):
+            yield _entry(f"{name}, line {record.line}", zip(record.header, record.cells, strict=True))
 
 
-def _json_pieces(pieces: Iterator[str], keys: _MapKeys) -> Iterator[str]:
+def _json_pieces(name: str, pieces: Iterator[str], advice: str) -> Iterator[str]:
     for line, piece in enumerate(pieces, 1):
         if piece.strip() and not JSON_START.match(piece):
-            raise error_at(keys.name, line, f"this is not JSON lines. {keys.advice}")
+            raise error_at(name, line, f"this is not JSON lines. {advice}")
         yield piece
         if piece.strip():
             break
     yield from pieces
 
 
-def _from_list(records: Iterable[Mapping[str, Any]], keys: _MapKeys) -> Iterator[Entry]:
-    for number, record in enumerate(records, 1):
-        if not isinstance(record, Mapping):
-            raise KerasplausError(f"The maps, record {number}: this is not a dictionary with {', '.join(keys.keys)}.")
-        yield keys.entry(f"The maps, record {number}", record.items())
+def _entry(place: str, items: Iterable[tuple[str, Any]]) -> Entry:
+    values = {_key(key): value for key, value in items}
+    return Entry(place, _id(values.get("id", values.get("pairid"))), values)
 
 
+@lru_cache(maxsize=256)
 def _key(key: str) -> str:
     return re.sub(r"[\s_-]+", "_", str(key).strip().lower())
 
@@ -99,11 +100,11 @@ def _id(value: object) -> str | None:
 
 
 def _match(name: str, entries: list[Entry], corpus: Corpus) -> Sequence[Entry | None]:
-    ids, by_id = [_id(pair.id) for pair in corpus.pairs], {entry.id: entry for entry in entries}
+    ids, by_id = [_id(pair.id) for pair in corpus.examples], {entry.id: entry for entry in entries}
     pairs_have_ids = None not in ids and len(set(ids)) == len(ids)
     if pairs_have_ids and None not in by_id and len(by_id) == len(entries):
         return [by_id.get(each) for each in ids]
-    if len(entries) == corpus.rows:
+    if len(entries) == corpus.rows or (corpus.is_part and len(entries) > corpus.rows):
         return [entries[row] for row in corpus.row_numbers]
     if len(entries) == len(ids):
         return entries

@@ -1,48 +1,47 @@
-"""From a file's records to pairs, one row at a time."""
+"""From a source's records to examples, one row at a time."""
 
+import logging
 import math
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 
-from kerasplaus.data.examples import Flags, Pair
-from kerasplaus.data.highlights import align
-from kerasplaus.data.tokens import MAX_TOKENS, tokenize
-from kerasplaus.errors import error_at
-from kerasplaus.reading.columns import Columns, Layout, Record, is_blank
+from kerasplaus.data.examples import KINDS, Example, Flags
+from kerasplaus.data.highlights import align, flag_spans
+from kerasplaus.data.task import max_tokens
+from kerasplaus.data.tokens import tokenize
+from kerasplaus.errors import error_at, quoted
+from kerasplaus.reading.columns import Columns, Layout, Marking, Record, is_blank
 from kerasplaus.reading.formats.text import START, SURROGATE, WHOLE
-from kerasplaus.reading.labels import LabelReader
-from kerasplaus.reading.sources import read_records, source_name
+from kerasplaus.reading.labels import tidy_label
+from kerasplaus.reading.sources import Source, read_records, source_name
+from kerasplaus.reading.spans import read_spans
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """One data row, which starts at `line`. `problem` says why its pair cannot be used, if it cannot."""
+    """One data row, which starts at `line`. Its example's label is still as the file spells it."""
 
-    pair: Pair
+    example: Example
     line: int
-    problem: str | None = None
-    unaligned: bool = False  # it had highlights, and lost them
+    problem: str | None = None  # why the example cannot be used
+    unaligned: str | None = None  # why it lost its highlights
     has_label_column: bool = False
 
 
 def read_rows(
-    source: str | Path,
-    *,
-    columns: Mapping[str, str] | None = None,
-    label_order: Sequence[str] | None = None,
-    with_annotations: bool = True,
+    source: Source, *, columns: Mapping[str, str] | Columns | None = None, with_annotations: bool = True
 ) -> Iterator[Row]:
-    """Every data row of `source`, in order. The arguments are those of `read_corpus`.
+    """Every data row of `source`, in order.
 
-    Without annotations, labels and highlights are not read at all, memory stays constant, and a row that is too long
-    or malformed has a `problem` where it would otherwise raise an error.
+    Without annotations, labels and highlights are not read at all, texts stay exactly as they are stored, memory
+    stays constant, and a row that is too long or malformed has a `problem` where it would otherwise raise an error.
     """
     name = source_name(source)
-    finder = Columns(name, columns)
-    read_label = LabelReader(name, label_order)
+    finder = columns if isinstance(columns, Columns) else Columns(name, columns)
     layouts: dict[tuple[str, ...], Layout] = {}
     for record in read_records(source, finder, WHOLE if with_annotations else START):
         layout = layouts.get(record.header)
@@ -50,13 +49,15 @@ def read_rows(
             if len(layouts) > 16:  # every JSON object may have other keys
                 layouts.popitem()
             layout = layouts[record.header] = finder.layout(record.header, record.line)
+            if with_annotations and len(layouts) == 1:
+                _warn_of_unmarked_fields(name, layout, finder.fields)
         try:
-            row = _read_row(record, layout, read_label if with_annotations else None)
+            row = _read_row(record, layout, finder, with_annotations)
         except _BadRowError as error:
             problem, advice = error.args
             if with_annotations:
                 raise error_at(name, record.line, f"{problem}. {advice}") from None
-            row = Row(Pair("", "", id=_id(record, layout)), record.line, problem)
+            row = Row(KINDS[finder.fields](*[""] * len(finder.fields), id=_id(record, layout)), record.line, problem)
         yield row
 
 
@@ -64,39 +65,65 @@ class _BadRowError(Exception):
     """Its two arguments are what is wrong with a row, and what to do about it."""
 
 
-def _read_row(record: Record, layout: Layout, read_label: LabelReader | None) -> Row:
-    line, header, cells = record
+def _warn_of_unmarked_fields(name: str, layout: Layout, fields: tuple[str, ...]) -> None:
+    for field, markings in zip(fields, zip(*layout.annotators, strict=True), strict=False):
+        if Marking(None, None) in markings:
+            logger.warning(
+                f"{name}: highlights of the {field} were expected too, in a column {field}_marked or {field}_spans "
+                f"for each annotator. Without one, nothing in the {field} counts as highlighted."
+            )
+
+
+def _read_row(record: Record, layout: Layout, columns: Columns, with_annotations: bool) -> Row:
+    (line, header, cells), fields = record, columns.fields
     if len(cells) > len(header) and not is_blank(cells[len(header) :]):
         raise _BadRowError(
             f"{len(cells)} cells under a header of {len(header)}", "Put quotes round a cell that holds the delimiter."
         )
-    premise = _shared(_sentence(record, layout.premise, "premise"))
-    hypothesis = _sentence(record, layout.hypothesis, "hypothesis")
-    problem = "empty premise" if not premise else "empty hypothesis" if not hypothesis else None
-    if read_label is None:
-        return Row(Pair(premise, hypothesis, id=_id(record, layout)), line, problem)
+    stored = [_text(record, at, field) for at, field in zip(layout.texts, fields, strict=True)]
+    texts = [_sentence(text, field, max_tokens(fields)) for text, field in zip(stored, fields, strict=True)]
+    problem = f"empty {fields[texts.index('')]}" if "" in texts else None
+    if not with_annotations:
+        return Row(KINDS[fields](*stored, id=_id(record, layout)), line, problem)
 
-    label = read_label(_text(record, layout.label, "label"), line)
-    highlights = ((), ()) if problem else _highlights(record, layout, premise, hypothesis)
-    pair = Pair(premise, hypothesis, label, _id(record, layout), *(highlights or ((), ())))
-    return Row(pair, line, problem, unaligned=highlights is None, has_label_column=layout.label is not None)
+    highlights, unaligned = [], None
+    try:
+        highlights = [] if problem else _highlights(record, layout, stored, texts)
+    except ValueError as error:
+        unaligned = str(error)
+    label, by_field = _label(record, layout, columns), zip(*highlights, strict=True)
+    example = KINDS[fields](_shared(texts[0]), *texts[1:], label, _id(record, layout), *by_field)
+    return Row(example, line, problem, unaligned, has_label_column=layout.label is not None)
 
 
-def _highlights(
-    record: Record, layout: Layout, premise: str, hypothesis: str
-) -> tuple[tuple[Flags, ...], tuple[Flags, ...]] | None:
-    """Each side's flags by annotator, or None if any marked sentence does not fit its plain one."""
-    premise_flags, hypothesis_flags = [], []
-    for premise_at, hypothesis_at in layout.marked:
-        marked_premise = _text(record, premise_at, "marked premise")
-        marked_hypothesis = _text(record, hypothesis_at, "marked hypothesis")
-        if marked_premise or marked_hypothesis:
-            first, second = align(premise, marked_premise), align(hypothesis, marked_hypothesis)
-            if first is None or second is None:
-                return None
-            premise_flags.append(first)
-            hypothesis_flags.append(second)
-    return tuple(premise_flags), tuple(hypothesis_flags)
+def _label(record: Record, layout: Layout, columns: Columns) -> str | None:
+    cell = _cell(record, layout.label)
+    if isinstance(cell, list) and len(cell) <= 1:  # doccano and Prodigy write a list of the one label
+        cell = cell[0] if cell else None
+    if isinstance(cell, list | dict):
+        raise _BadRowError("the label is a list or an object", "If it holds spans, pass --columns text_spans=NAME.")
+    label = tidy_label(_tidy(_as_text(cell)))
+    return None if columns.label_order and label == "-1" else label  # a `ClassLabel` is -1 where it is unknown
+
+
+def _highlights(record: Record, layout: Layout, stored: list[str], texts: list[str]) -> list[list[Flags]]:
+    """[annotator][field]. An annotator whose cells are all empty is absent. Raises a ValueError for a misfit."""
+    found = []
+    for markings in layout.annotators:
+        cells = [(_tidy(_text(record, at.marked, "marked text")), _cell(record, at.spans)) for at in markings]
+        if any(marked or not is_blank([spans]) for marked, spans in cells):
+            found.append([_flags(*cell, *text) for cell, *text in zip(cells, stored, texts, strict=True)])
+    return found
+
+
+def _flags(marked: str, spans: object, stored: str, text: str) -> Flags:
+    if not is_blank([spans]):
+        return flag_spans(stored, read_spans(spans, stored))
+    if "*" not in marked and any(marked.count(sign) > text.count(sign) for sign in "[]<>{}_"):
+        raise ValueError(f"{quoted(marked)} has other marks, where stars were expected, as in A *dog* runs")
+    if (flags := align(text, marked)) is None:
+        raise ValueError(f"in {quoted(marked)} the stars do not pair up, or the words differ from the plain text's")
+    return flags
 
 
 def _cell(record: Record, at: int | None) -> object:
@@ -108,19 +135,22 @@ def _text(record: Record, at: int | None, what: str) -> str:
     cell = _cell(record, at)
     if isinstance(cell, list | dict):
         raise _BadRowError(f"the {what} is a list or an object", "Write it as text.")
+    return _as_text(cell)
+
+
+def _as_text(cell: object) -> str:
     text = "" if cell is None else cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
-    if not text.isascii():  # an accent stored apart from its letter would split the word
-        text = unicodedata.normalize("NFC", SURROGATE.sub("\ufffd", text))
-    return text.rstrip("\0").strip()  # fixed-width exports pad with NUL
+    return (text if text.isascii() else SURROGATE.sub("\ufffd", text)).rstrip("\0")  # fixed-width exports pad with NUL
 
 
-def _sentence(record: Record, at: int | None, side: str) -> str:
-    text = _text(record, at, side)
-    # Lower-casing at most doubles the characters, so a short text needs no counting.
-    if 2 * len(text) > MAX_TOKENS and (count := len(tokenize(text))) > MAX_TOKENS:
-        raise _BadRowError(
-            f"the {side} has {count:,} tokens, over the limit of {MAX_TOKENS:,}", "Shorten or remove it."
-        )
+def _tidy(text: str) -> str:
+    return (text if text.isascii() else unicodedata.normalize("NFC", text)).strip()
+
+
+def _sentence(stored: str, field: str, limit: int) -> str:
+    text = _tidy(stored)
+    if len(text) > limit and (count := len(tokenize(text))) > limit:
+        raise _BadRowError(f"the {field} has {count:,} tokens, over the limit of {limit:,}", "Shorten or remove it.")
     return text
 
 

@@ -1,40 +1,56 @@
 """From the name of some data to its records: which reader a source needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.resources import as_file, files
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from kerasplaus.errors import KerasplausError, choices, quoted
 from kerasplaus.reading.columns import Columns, Record
-from kerasplaus.reading.corpora import esnli
+from kerasplaus.reading.corpora import eraser, esnli, yelp_hat
 from kerasplaus.reading.corpora.downloads import fetch_all
 from kerasplaus.reading.formats.delimited import read_delimited
 from kerasplaus.reading.formats.json_records import JSON_START, read_json
 from kerasplaus.reading.formats.parquet import read_parquet
 from kerasplaus.reading.formats.streams import open_stream
+from kerasplaus.reading.formats.tables import read_table
 from kerasplaus.reading.formats.text import numbered_lines, read_pieces
 from kerasplaus.reading.formats.workbooks import read_workbook
 
+Source = str | Path | Iterable[Any]  # a name, a file, a table or a list of examples
+
 # The files of each split. A bare name means the test split.
-CORPORA = {"esnli": esnli.SPLITS}
+CORPORA = {"esnli": esnli.SPLITS, "yelp-hat": yelp_hat.SPLITS}
+SAMPLES = {"sample": "sample.csv", "sample:reviews": "reviews.csv"}  # model-labelled
 
 
-def source_name(source: str | Path) -> str:
+def source_name(source: Source) -> str:
     """What messages call a source. Only a string can be a special name: a `Path` is always a file."""
+    if not isinstance(source, str | Path):
+        return "the data"
     return f"{source}:test" if source in CORPORA else "standard input" if source == "-" else str(source)
 
 
 def short_name(source: str | Path) -> str:
-    """What results call a source. It is never a path, and a user's file never passes for a built-in corpus."""
+    """What results call a source. It is never a path, and a user's file never passes for a built-in sample."""
     name = Path(source_name(source)).name
-    return f"./{name}" if name == "sample" and source != name else name
+    return f"./{name}" if name in SAMPLES and source != name else name
 
 
-def read_records(source: str | Path, columns: Columns, sample: int) -> Iterator[Record]:
+def read_records(source: Source, columns: Columns, sample: int) -> Iterator[Record]:
+    """`sample` is how many bytes of a text file decide its encoding."""
+    records = _read_source(source, columns, sample) if isinstance(source, str | Path) else read_table(source, columns)
+    first = list(islice(records, 1))
+    if first and yelp_hat.HIGHLIGHTS in first[0].header:
+        return yelp_hat.group_annotators(source_name(source), chain(first, records))
+    return chain(first, records)
+
+
+def _read_source(source: str | Path, columns: Columns, sample: int) -> Iterator[Record]:
     corpus, _, split = source_name(source).partition(":") if isinstance(source, str) else ("", "", "")
-    if source == "sample":
-        with as_file(files("kerasplaus.reading.corpora") / "sample.csv") as path:
+    if source in SAMPLES:
+        with as_file(files("kerasplaus.reading.corpora") / SAMPLES[str(source)]) as path:
             yield from _read_file(path, columns, sample)
     elif split in CORPORA.get(corpus, {}):
         for path in fetch_all(CORPORA[corpus][split]):
@@ -56,10 +72,12 @@ def _read_file(source: str | Path, columns: Columns, sample: int) -> Iterator[Re
             pieces = read_pieces(stream, sample=sample)
             blank_lines, first = _first_text(pieces)
             pieces = chain(("\n" for _ in range(blank_lines)), [first], pieces)
-            if JSON_START.match(first):
-                yield from read_json(stream.name, pieces, columns)
-            else:
+            if not JSON_START.match(first):
                 yield from read_delimited(stream.name, numbered_lines(stream.name, pieces), columns)
+            elif eraser.is_annotation(first):
+                yield from eraser.read_annotations(Path(source), pieces, columns)
+            else:
+                yield from read_json(stream.name, pieces, columns.require)
 
 
 def _first_text(pieces: Iterator[str]) -> tuple[int, str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from kerasplaus.data.task import noun
 from kerasplaus.report.tables.comparison import comparison_tables
 from kerasplaus.report.tables.description import description_tables
 from kerasplaus.report.tables.scores import score_tables
@@ -10,7 +11,14 @@ from kerasplaus.report.tables.table import wrapped
 from kerasplaus.report.verdict import summary, verdict
 from kerasplaus.study.result import Scores
 
-_MAIN_TABLES = ("plausibility", "against_heuristic", "correlation", "faithfulness", "classification")
+_MAIN_TABLES = (
+    "plausibility",
+    "against_heuristic",
+    "correlation",
+    "faithfulness",
+    "classification",
+    "supplied_accuracy",
+)
 
 
 def format_scores(scores: Scores) -> str:
@@ -34,20 +42,21 @@ def format_comparison(comparison: dict[str, Any]) -> str:
 
 def format_description(description: dict[str, Any]) -> str:
     """A corpus's sizes, labels, lengths, highlights and unknown words."""
+    kind, first = noun(tuple(description["fields"])), description["fields"][0]
     facts = [
-        f"{description['data']}: {_count(description['pairs'], 'pair')}, "
-        f"{_count(description['distinct_premises'], 'distinct premise')}, {_count(description['tokens'], 'token')}, "
+        f"{description['data']}: {_count(description['pairs'], kind)}, "
+        f"{_count(description[f'distinct_{first}s'], f'distinct {first}')}, {_count(description['tokens'], 'token')}, "
         f"{_count(description['distinct_words'], 'distinct word')}."
     ]
     facts += [f"Skipped: {_count(rows, 'row')} with {reason}." for reason, rows in description["skipped"].items()]
     if description["unaligned"]:
-        facts.append(f"Highlights that could not be aligned: {_count(description['unaligned'], 'pair')}.")
+        facts.append(f"Highlights that could not be aligned: {_count(description['unaligned'], kind)}.")
     if description["highlight_rate"] is None:
         facts.append("There are no highlights.")
     else:
         facts.append(
             f"Highlight rate: {description['highlight_rate']:.2%} of the tokens of "
-            f"{_count(description['annotated_pairs'], 'pair')}"
+            f"{_count(description['annotated_pairs'], kind)}"
             + (f" (annotator 1 of up to {description['annotators']})." if description["annotators"] > 1 else ".")
         )
     return _paragraphs(
@@ -57,8 +66,8 @@ def format_description(description: dict[str, Any]) -> str:
     )
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def _count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
 def _bullets(lines: Iterable[str], bullet: str) -> str:

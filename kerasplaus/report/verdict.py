@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass
 
-from kerasplaus.report.tables.scores import truth_in_words
+from kerasplaus.report.tables.scores import noun_of, truth_in_words
 from kerasplaus.report.tables.table import Reported
 from kerasplaus.study.result import Scores
 
 FEWEST_PAIRS = 10  # a bootstrap over fewer gives intervals too narrow to trust
 
-_RIVALS = {"heuristic": "the word-similarity heuristic", "content_words": "marking every content word"}
+_RIVALS = {
+    "heuristic": "the word-similarity heuristic",
+    "word_prior": "the word prior",
+    "content_words": "marking every content word",
+}
 
 
 @dataclass(frozen=True)
@@ -34,11 +38,13 @@ def verdict(scores: Scores) -> Verdict:
 def summary(scores: Scores) -> str:
     """One line on what was scored."""
     model = f"Model {scores['model']}" if scores["model"] else "No model,"
-    labels = " or ".join(scores["labels"])
+    labels = (
+        " or ".join(scores["labels"]) if len(scores["labels"]) <= 5 else f"with one of {len(scores['labels'])} labels"
+    )
     which = {"gold": f" (labelled {labels})", "predicted": f" (predicted as {labels})", "all": ""}
     return (
         f"{model} on {scores['data']}: {scores['scored_pairs']:,} of {scores['pairs']:,} "
-        f"pair{'s' * (scores['pairs'] != 1)} scored{which[scores['selected_by']]}."
+        f"{noun_of(scores)}{'s' * (scores['pairs'] != 1)} scored{which[scores['selected_by']]}."
     )
 
 
@@ -55,7 +61,9 @@ def _lead(scores: Scores, rival: str, key: str) -> int | None:
 
 def _subject(scores: Scores) -> str:
     name = scores["main_map"]
-    return {"attention": "The model's attention", "heuristic": "The heuristic"}.get(name, f"The map {name}")
+    if scores["map_sources"][name] == "model":
+        return f"The {name.replace('_', ' ')}{' map' * (name != 'attention')} of {scores['model']}"
+    return "The heuristic" if name == "heuristic" else f"The map {name}"
 
 
 def _headline(scores: Scores) -> str:
@@ -66,7 +74,11 @@ def _headline(scores: Scores) -> str:
         return "No verdict: plausibility is undefined unless some scored words are in the truth and some are not."
     direction = _direction(scores, auroc, around=0.5)
     if direction is None:
-        reason = "there are too few pairs" if scores["scored_pairs"] < FEWEST_PAIRS else "there are no intervals"
+        reason = (
+            f"there are too few {noun_of(scores)}s"
+            if scores["scored_pairs"] < FEWEST_PAIRS
+            else "there are no intervals"
+        )
         return f"No verdict: {reason} to tell a real difference from luck."
     if direction < 1:
         return f"{subject} matches {target} {'worse' if direction else 'no better'} than chance."
@@ -127,7 +139,7 @@ def _faithfulness(scores: Scores) -> str | None:
     if lead is None:
         return figures and f"Its comprehensiveness, beside that of a random map, is {figures}."
     return (
-        f"Deleting its top words lowers the model's confidence {link[lead]} deleting random words does: "
+        f"Deleting its top words lowers the confidence of {scores['model']} {link[lead]} deleting random words does: "
         f"comprehensiveness {figures}."
     )
 
@@ -135,4 +147,4 @@ def _faithfulness(scores: Scores) -> str | None:
 def _accuracy(scores: Scores) -> str | None:
     if scores["accuracy"] is None:
         return None
-    return f"The model gives the right label to {scores['accuracy']:.1%} of the labelled pairs."
+    return f"The model {scores['model']} is right on {scores['accuracy']:.1%} of the labelled {noun_of(scores)}s."

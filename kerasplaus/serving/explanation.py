@@ -1,25 +1,51 @@
-"""One pair's prediction with its attention."""
+"""One example's prediction with its attention."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from kerasplaus.arrays import Array
-from kerasplaus.report.words import ansi_words, html_words
+from kerasplaus.errors import printable
+from kerasplaus.report.words import ansi_text, html_text, weighted_words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_PARTS = ("tokens", "weights", "offsets", "spans")
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One field, as the model read it."""
+
+    text: str  # as it was given
+    tokens: list[str]
+    weights: Array  # they sum to 1
+    offsets: list[list[int]]  # each token's [start, end] in `text`
+    spans: list[list[int]]  # the [start, end] of each run of tokens that pass the model's threshold
+
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """`probabilities` are in the order of the model's labels. Each side's weights sum to 1."""
+    """`probabilities` are in the order of `labels`.
+
+    For each field, such as `premise` or `text`, it also has the string under that name, and `FIELD_tokens`,
+    `FIELD_weights`, `FIELD_offsets` and `FIELD_spans`.
+    """
 
     label: str
+    labels: tuple[str, ...]
     probabilities: Array
-    premise_tokens: list[str]
-    premise_weights: Array
-    hypothesis_tokens: list[str]
-    hypothesis_weights: Array
+    unknown_words: list[str]
+    readings: dict[str, Reading]  # by field
+
+    def __getattr__(self, name: str) -> Any:
+        field, _, part = name.partition("_")
+        if field in vars(self).get("readings", {}) and (part in _PARTS or name == field):
+            return getattr(self.readings[field], part or "text")
+        raise AttributeError(f"An Explanation has no attribute {name!r}.")
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._field_keys()]
 
     @property
     def verdict(self) -> str:
@@ -27,23 +53,31 @@ class Explanation:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain lists, ready for JSON."""
-        return {name: value.tolist() if hasattr(value, "tolist") else value for name, value in vars(self).items()}
+        values = {key: getattr(self, key) for key in ("label", "probabilities", *self._field_keys(), "unknown_words")}
+        plain = {key: value.tolist() if hasattr(value, "tolist") else value for key, value in values.items()}
+        return plain | {"labels": list(self.labels)}
 
     def as_text(self, *, colour: bool = False) -> str:
-        premise = ansi_words(self.premise_tokens, self.premise_weights, colour=colour)
-        hypothesis = ansi_words(self.hypothesis_tokens, self.hypothesis_weights, colour=colour)
-        return f"{self.verdict}\npremise     {premise}\nhypothesis  {hypothesis}"
+        """For a terminal. Without colour, each text is followed by its tokens' weights."""
+        lines, width = [printable(self.verdict)], max(map(len, self.readings)) + 2
+        for field, each in self.readings.items():
+            lines.append(field.ljust(width) + ansi_text(each.text, each.offsets, each.weights, colour=colour))
+            if not colour:
+                lines.append(" " * width + weighted_words(each.tokens, each.weights))
+        unknown = [f"Unknown words: {printable(', '.join(self.unknown_words))}"] if self.unknown_words else []
+        return "\n".join(lines + unknown)
 
     def draw(self) -> "Figure":
-        from kerasplaus.report.figures.heat_maps import draw_maps  # matplotlib is slow to import
+        from kerasplaus.report.figures.heat_maps import draw_fields  # matplotlib is slow to import
 
-        maps = {"attention": (self.premise_weights, self.hypothesis_weights)}
-        return draw_maps(self.premise_tokens, self.hypothesis_tokens, maps, title=self.verdict)
+        tokens = {field: each.tokens for field, each in self.readings.items()}
+        return draw_fields(tokens, {"attention": [each.weights for each in self.readings.values()]}, title=self.verdict)
 
     def _repr_html_(self) -> str:
-        premise = html_words(self.premise_tokens, self.premise_weights)
-        hypothesis = html_words(self.hypothesis_tokens, self.hypothesis_weights)
-        return f"<div><b>{self.verdict}</b><div>{premise}</div><div>{hypothesis}</div></div>"
+        return html_text(self.verdict, [(each.text, each.offsets, each.weights) for each in self.readings.values()])
+
+    def _field_keys(self) -> list[str]:
+        return [key for field in self.readings for key in (field, *(f"{field}_{part}" for part in _PARTS))]
 
 
 class Explanations(list[Explanation]):

@@ -11,14 +11,14 @@ import numpy as np
 
 from kerasplaus import __version__
 from kerasplaus.arrays import Array
-from kerasplaus.data.task import NLI, Task
+from kerasplaus.data.task import PAIR, SINGLE, Task
 from kerasplaus.data.texts import Texts
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.errors import KerasplausError
 from kerasplaus.files import finish_publishing
-from kerasplaus.settings import PRESETS, Settings
+from kerasplaus.settings import SHIPPED, Settings
 
-FORMAT = 1
+FORMAT = 2
 RECORD, GRAPH, HASHES, WORDS = "kerasplaus.json", "saved_model.pb", "training_pairs.npy", "assets/vocabulary.txt"
 KEYS = (RECORD, GRAPH)
 
@@ -31,15 +31,19 @@ class ModelFolder:
     vector_size: int
     training_hashes: Array
     training: dict[str, Any]  # the data's names and hashes, the dev figures, the history
-    task: Task = NLI
+    task: Task
+    threshold: float  # above it, a token of a rescaled map is in a span
 
     def write(self) -> None:
         record = {
             "format": FORMAT,
             "version": __version__,
             "settings": asdict(self.settings),
+            "fields": self.task.fields,
             "labels": self.task.labels,
             "vector_size": self.vector_size,
+            "unknown_scale": self.vocabulary.unknown_scale,
+            "threshold": self.threshold,
             "training": self.training,
         }
         (self.path / RECORD).write_text(json.dumps(record, indent=2, allow_nan=False) + "\n", encoding="utf-8")
@@ -55,7 +59,7 @@ def holds_model(path: Path) -> bool:
 
 def read_folder(model: str | Path) -> ModelFolder:
     """`model` is a folder, or as a string the name of a shipped model. Write `./paper` for a folder of that name."""
-    shipped = isinstance(model, str) and model in PRESETS
+    shipped = isinstance(model, str) and model in SHIPPED
     path = Path(str(files("kerasplaus.saved_models"))) / model if shipped else Path(model)
     if not holds_model(path):
         cause = "there is no finished model in this folder" if path.is_dir() else "no such model folder"
@@ -70,11 +74,22 @@ def read_folder(model: str | Path) -> ModelFolder:
         words = (path / WORDS).read_bytes().decode().splitlines()
         hashes = np.load(path / HASHES, allow_pickle=False)
         settings = Settings(**record["settings"])
-        return ModelFolder(path, settings, Vocabulary(words), int(record["vector_size"]), hashes, record["training"])
+        # What format 1 did not store.
+        record = {"fields": PAIR, "unknown_scale": 0.0, "threshold": usual_threshold(settings)} | record
+        task = Task({PAIR: PAIR, SINGLE: SINGLE}[tuple(record["fields"])], tuple(map(str, record["labels"])))
+        vocabulary, size = Vocabulary(words, float(record["unknown_scale"])), int(record["vector_size"])
+        return ModelFolder(
+            path, settings, vocabulary, size, hashes, record["training"], task, float(record["threshold"])
+        )
     except OSError as error:
         raise broken(model, f"{Path(error.filename or path).name}: {error.strerror}") from error
     except (ValueError, KeyError, TypeError, EOFError, RecursionError) as error:
         raise broken(model, f"{RECORD}, {WORDS} or {HASHES} cannot be read") from error
+
+
+def usual_threshold(settings: Settings) -> float:
+    """Where no dev highlights chose one. A map that was taught by highlights falls off faster from its peak."""
+    return 0.33 if settings.highlight_weight else 0.5
 
 
 def broken(model: str | Path, cause: str) -> KerasplausError:

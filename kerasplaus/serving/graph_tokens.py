@@ -6,18 +6,18 @@ from functools import cache
 
 import tensorflow as tf
 
+from kerasplaus.data.tokens import EMPTY, combining_marks
 from kerasplaus.layers.attention_parts import Tensor
-
-EMPTY = "[UNK]"  # what an empty sentence reads as; no real token has capitals
 
 
 def tokenize_in_graph(sentences: Tensor) -> tf.RaggedTensor:
-    r"""(batch,) strings → (batch, tokens) strings. Invalid UTF-8 is replaced.
+    r"""(batch,) strings → (batch, tokens) strings. Invalid UTF-8 is replaced. No operation composes accents.
 
     TensorFlow's regular expressions have no look-ahead, and their `\w` and `\b` know only ASCII. So the classes are
     spelled out from Python's own, tabs separate the tokens, and a space stands for `\b` at the end of each word.
     """
     word, space = _spelled_out(r"\w"), _spelled_out(r"\s")
+    marks = _spelled_out(f"[{combining_marks()}]")
     text = tf.strings.unicode_transcode(sentences, "UTF-8", "UTF-8", errors="replace")
     text = tf.strings.regex_replace(text, f"[{space}]+", "\t")
     # `lower` drops whatever follows a NUL, so a line break stands in for it meanwhile.
@@ -25,8 +25,9 @@ def tokenize_in_graph(sentences: Tensor) -> tf.RaggedTensor:
     for pattern, rewrite in (
         ("\n", "\0"),
         ("’", "'"),
-        (f"[{word}]+", r"\0 "),
-        (f"n 't |'(?:s|re|ve|ll|d|m) |[^{word}\t ]", "\t\\0\t"),
+        (f"[{word}][{word}{marks}]*", r"\0 "),
+        ("n 't ", "\t\\0"),
+        (f"n 't |'(?:s|re|ve|ll|d|m) |[{word}][{word}{marks}]*|[^{word}\t ][{marks}]*", "\t\\0\t"),
         (" ", ""),
         ("\t+", "\t"),
         ("^\t|\t$", ""),

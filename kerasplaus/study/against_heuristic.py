@@ -1,5 +1,7 @@
 """The heuristic as the yardstick: do people agree with it, and does attention?"""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 from scipy.stats import rankdata
 
@@ -14,6 +16,25 @@ EPSILONS = np.arange(1, 100) / 100
 TABLE_EPSILONS = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 SENTENCE_STATISTICS = ("pearson", "pearson_p", "spearman", "spearman_p", "jensen_shannon")
 _CORRELATIONS = SENTENCE_STATISTICS[:4]
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """This part of a study. For single texts, which have no heuristic, it is empty."""
+
+    curves: dict[str, Curve] = field(default_factory=dict)
+    table: list[Figures] = field(default_factory=list)
+    correlation: Figures = field(default_factory=dict)
+    statistics: dict[str, dict[str, Array]] = field(default_factory=dict)
+    per_sentence: Figures = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, heuristic: Array, highlights: Array | None, maps: dict[str, Array], texts: Texts) -> "Yardstick":
+        maps = maps if highlights is None else {"human": highlights} | maps
+        curves = {name: epsilon_curve(heuristic, weights) for name, weights in maps.items()}
+        statistics = {} if highlights is None else sentence_statistics(highlights, heuristic, texts)
+        correlation = pooled_correlations(highlights, heuristic, texts)
+        return cls(curves, epsilon_table(curves), correlation, statistics, distributions(statistics, texts))
 
 
 def epsilon_curve(heuristic: Array, weights: Array) -> Curve:

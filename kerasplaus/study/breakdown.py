@@ -15,7 +15,7 @@ def break_down(selection: Selection, maps: dict[str, Array], *, threshold: float
     label = predicted if predicted is not None and (gold < 0).all() else gold
     groups: dict[str, dict[str, Array]] = {
         "label": {name: label == number for number, name in enumerate(prediction.corpus.task.labels)},
-        "side": {name: texts.field == number for number, name in enumerate(texts.fields)},
+        "side": {name: texts.field == number for number, name in enumerate(texts.fields) if texts.fields[1:]},
         "prediction": {},
     }
     if predicted is not None:

@@ -12,13 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from kerasplaus.arrays import Figures
-from kerasplaus.data.task import NLI
 from kerasplaus.errors import KerasplausError
 from kerasplaus.metrics.bootstrap import Estimate, Resampler, differences
 from kerasplaus.metrics.classification import classify
 from kerasplaus.study.agreement import measure_maps
 from kerasplaus.study.result import Scores
-from kerasplaus.study.saved_runs import MAPS_FILE, SCORES_FILE, SavedMaps, read_maps
+from kerasplaus.study.saved_runs import MAPS_FILE, SCORES_FILE, SavedMaps, read_maps, task_of
 
 Estimates = dict[str, Estimate]
 
@@ -35,7 +34,7 @@ class Run:
     @cached_property
     def maps(self) -> SavedMaps:
         try:
-            return read_maps(self.folder, NLI)
+            return read_maps(self.folder, task_of(self.scores))
         except KerasplausError as error:
             raise KerasplausError(f"in {self.name}, {error}") from error
 
@@ -43,7 +42,9 @@ class Run:
     def resampled(self) -> tuple[Estimates, dict[str, Estimates]]:
         """The figures of the labels, and those of each map."""
         saved, threshold = self.maps, self.scores["threshold"]
-        labelling, _ = classify(saved.gold, saved.predicted, saved.groups, classes=len(NLI.labels), seed=self.seed)
+        labelling, _ = classify(
+            saved.gold, saved.predicted, saved.groups, classes=len(task_of(self.scores).labels), seed=self.seed
+        )
         resampler = Resampler(saved.groups[saved.scored], seed=self.seed)
         found = measure_maps(
             saved.truth, saved.maps, saved.effects, saved.texts, threshold=threshold, resampler=resampler

@@ -33,7 +33,7 @@ def deletion_effects(probe: Probe, maps: dict[str, Array], *, seed: int) -> Effe
         without = [place >= sentences.spread(np.minimum(top, sentences.lengths - 1)) for top in tops]
         kept = np.stack([*without, *(place < sentences.spread(top) for top in tops)], axis=1)
         masks = (mask.T for mask in probe.texts.examples.split(kept))
-        falls = np.array(list(probe.falls(f"deleting the top words of {name}", masks)))
+        falls = np.array(list(probe.falls(f"faithfulness of {name}", masks, 2 * len(tops) * len(probe.texts))))
         effects[name] = dict(zip(EFFECTS, falls.T.reshape(2, len(tops), -1).mean(axis=1), strict=True))
     return effects
 

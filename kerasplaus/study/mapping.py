@@ -1,55 +1,93 @@
 """The study's third step: every map that is to be scored."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from kerasplaus.arrays import Array, Figures
 from kerasplaus.maps.baselines import blind_maps
 from kerasplaus.maps.explainers import EXPLAINERS
+from kerasplaus.maps.prior import word_prior
 from kerasplaus.maps.probe import Probe
 from kerasplaus.maps.supplied import read_map
 from kerasplaus.metrics.scaling import min_max
-from kerasplaus.study.options import Options
+from kerasplaus.study.options import SIGNED, Options
 from kerasplaus.study.selection import Selection
+
+
+@dataclass(frozen=True)
+class Map:
+    source: str  # "model", "supplied" or "baseline"
+    weights: Array  # over all the tokens, as they were made; zeros where they were not
+    predicted: Array | None = None  # the labels given by the model that the map is of
+    details: Figures = field(default_factory=dict)  # what an explainer says of itself
+    seconds: float | None = None
 
 
 @dataclass(frozen=True)
 class Maps:
     selection: Selection
-    rescaled: dict[str, Array]  # of the scored tokens alone, in the order in which to show them
-    given: dict[str, Array]  # the attention and the supplied maps, of all the tokens and not rescaled
-    details: dict[str, Figures]  # what each explainer says of itself
-    erasure: Array | None  # of the scored tokens; faithfulness needs it even where it is not scored itself
+    by_name: dict[str, Map]  # in the order in which to show them
+    signed: str
     probe: Probe | None
+    erasure: Map | None  # for Kendall's τ, even where it is not scored itself
 
     @property
     def main(self) -> str:
-        return next(iter(self.rescaled))
+        return next(iter(self.by_name))
+
+    @cached_property
+    def raw(self) -> dict[str, Array]:
+        """Of the scored tokens alone."""
+        return {name: each.weights[self.selection.places].astype(float) for name, each in self.by_name.items()}
+
+    @cached_property
+    def rescaled(self) -> dict[str, Array]:
+        sentences = self.selection.texts.sentences
+        return {name: min_max(SIGNED[self.signed](weights), sentences) for name, weights in self.raw.items()}
+
+    @cached_property
+    def negative(self) -> list[str]:
+        """The maps that have a weight below zero."""
+        return [name for name, weights in self.raw.items() if (weights < 0).any()]
 
 
 def gather_maps(selection: Selection, options: Options) -> Maps:
-    prediction, places = selection.prediction, selection.places
-    attention = {} if prediction.attention is None else {"attention": prediction.attention}
-    supplied = {
-        name: read_map(source, prediction.corpus, prediction.texts, needed=selection.scored, merge=options.merge)
-        for name, source in options.maps.items()
-    }
-    explained: dict[str, Array] = {}
-    details: dict[str, Figures] = {}
-    probe = None
-    if prediction.classifier is not None and prediction.probabilities is not None:
-        probe = Probe(prediction.classifier, selection.texts, prediction.probabilities[selection.scored])
-        for name in dict.fromkeys([*options.explainers, *["erasure"] * options.faithfulness]):
-            explained[name], details[name] = EXPLAINERS[name](probe)
+    prediction = selection.prediction
+    supplied = {}
+    for name, source in options.maps.items():
+        found = read_map(source, prediction.corpus, prediction.texts, needed=selection.scored, merge=options.merge)
+        supplied[name] = Map("supplied", found.weights, found.predicted)
+    baselines = {name: Map("baseline", weights) for name, weights in _baselines(selection, options).items()}
+    if prediction.classifier is None or prediction.probabilities is None:
+        return Maps(selection, supplied | baselines, options.signed, None, None)
 
-    raw = {name: weights[places] for name, weights in attention.items()}
-    raw |= {name: explained[name] for name in options.explainers}
-    raw |= {name: weights[places] for name, weights in (supplied | _baselines(selection, options)).items()}
-    rescaled = {name: min_max(weights, selection.texts.sentences) for name, weights in raw.items()}
-    return Maps(selection, rescaled, attention | supplied, details, explained.get("erasure"), probe)
+    classifier, probabilities = prediction.classifier, prediction.probabilities[selection.scored]
+    probe = Probe(
+        classifier, selection.texts, probabilities, seed=options.seed, samples=options.samples, merge=options.merge
+    )
+    own = (
+        {} if prediction.attention is None else {"attention": Map("model", prediction.attention, prediction.predicted)}
+    )
+    own |= {name: _explain(name, probe, selection) for name in options.explainers}
+    erasure = own.get("erasure")
+    if erasure is None and options.faithfulness and classifier.is_cheap:
+        erasure = _explain("erasure", probe, selection)
+    return Maps(selection, own | supplied | baselines, options.signed, probe, erasure)
+
+
+def _explain(name: str, probe: Probe, selection: Selection) -> Map:
+    began = time.perf_counter()
+    weights, details = EXPLAINERS[name](probe)
+    return Map("model", selection.widen(weights), selection.prediction.predicted, details, time.perf_counter() - began)
 
 
 def _baselines(selection: Selection, options: Options) -> dict[str, Array]:
     """Nothing is scored against a truth that contains it."""
-    maps = {"heuristic": selection.similarity.heuristic} if selection.has_highlights else {}
-    maps |= blind_maps(selection.prediction.texts, seed=options.seed)
+    texts, maps = selection.prediction.texts, {}
+    if selection.similarity and selection.has_highlights:
+        maps["heuristic"] = selection.similarity.heuristic
+    if options.prior:
+        maps["word_prior"] = word_prior(texts, options.prior)
+    maps |= blind_maps(texts, seed=options.seed)
     return maps if selection.other_annotator is None else maps | {"other_annotator": selection.other_annotator}

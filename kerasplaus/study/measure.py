@@ -4,8 +4,9 @@ import numpy as np
 
 from kerasplaus import __version__
 from kerasplaus.arrays import Array, Figures, figure, mean_where_defined
-from kerasplaus.maps.baselines import BASELINES
+from kerasplaus.data.task import NLI
 from kerasplaus.metrics.bootstrap import RESAMPLES, Resampler, differences, with_intervals
+from kerasplaus.metrics.calibration import calibration_error
 from kerasplaus.metrics.classification import classify
 from kerasplaus.metrics.correlation import kendall_tau
 from kerasplaus.study import against_heuristic, faithfulness
@@ -14,6 +15,7 @@ from kerasplaus.study.breakdown import break_down
 from kerasplaus.study.mapping import Maps
 from kerasplaus.study.notes import write_notes
 from kerasplaus.study.options import Options
+from kerasplaus.study.prediction import Prediction
 from kerasplaus.study.result import FORMAT, Result, Scores
 from kerasplaus.study.selection import TRUTH_EPSILON
 from kerasplaus.study.shares import WordKinds
@@ -33,20 +35,28 @@ def measure(maps: Maps, options: Options) -> Result:
     agreements = measure_maps(truth, maps.rescaled, effects, texts, threshold=threshold, resampler=resampler)
     main, *others = agreements
 
-    heuristic = selection.similarity.heuristic[selection.places]
-    candidates = {} if highlights is None else {"human": highlights}
-    candidates |= {name: weights for name, weights in maps.rescaled.items() if name not in BASELINES}
-    curves = {name: against_heuristic.epsilon_curve(heuristic, weights) for name, weights in candidates.items()}
-    statistics = {} if highlights is None else against_heuristic.sentence_statistics(highlights, heuristic, texts)
+    sources = {name: each.source for name, each in maps.by_name.items()}
+    contestants = {name: weights for name, weights in maps.rescaled.items() if sources[name] != "baseline"}
+    versus = against_heuristic.Yardstick()
+    if selection.similarity:
+        heuristic = selection.similarity.heuristic[selection.places]
+        versus = against_heuristic.Yardstick.of(heuristic, highlights, contestants, texts)
     seen = classifier.seen_in_training(texts) if classifier else None
 
     scores = Scores(
-        format=FORMAT,
+        format=1 if corpus.task == NLI else FORMAT,
         version=__version__,
         model=classifier.name if classifier else None,
+        model_revision=classifier.revision if classifier else None,
+        model_sha256=classifier.weights_sha256 if classifier else None,
+        fields=list(corpus.task.fields),
+        task_labels=list(corpus.task.labels),
         data=corpus.name,
         data_sha256=corpus.sha256,
-        vectors=selection.similarity.vectors,
+        vectors=selection.similarity.vectors if selection.similarity else None,
+        prior=options.prior.name if options.prior else None,
+        signed=options.signed,
+        limit=len(corpus.examples) if corpus.is_part else None,
         labels=selection.labels,
         threshold=threshold,
         seed=seed,
@@ -57,38 +67,52 @@ def measure(maps: Maps, options: Options) -> Result:
         accuracy_interval=labelling["accuracy"].interval(),
         macro_f1=figure(labelling["macro_f1"].value),
         macro_f1_interval=labelling["macro_f1"].interval(),
+        calibration_error=_calibration_error(prediction),
         confusion_matrix=confusion_matrix,
         selected_by=selection.selected_by,
         scored_pairs=len(texts),
+        scored_groups=resampler.times_drawn.shape[1],
         scored_tokens=texts.sentences.size,
         truth=selection.truth_name,
-        truth_epsilon=None if selection.has_highlights else TRUTH_EPSILON,
-        highlight_rate=float(truth.mean()),
+        truth_epsilon=TRUTH_EPSILON if selection.truth_name == "heuristic" else None,
+        highlight_rate=None if selection.truth_name == "none" else float(truth.mean()),
         main_map=main,
         maps={name: _map_figures(name, maps, each, kinds, options) for name, each in agreements.items()},
+        map_sources=sources,
+        seconds={name: each.seconds for name, each in maps.by_name.items() if each.seconds is not None},
         differences={name: differences(agreements[main].estimates, agreements[name].estimates) for name in others},
         human=None if highlights is None else kinds.shares(highlights),
         all_tokens=kinds.shares(np.ones(len(truth))),
-        against_heuristic=against_heuristic.epsilon_table(curves),
-        human_better_share=against_heuristic.human_better_share(curves),
-        correlation=against_heuristic.pooled_correlations(highlights, heuristic, texts),
-        per_sentence=against_heuristic.distributions(statistics, texts),
+        against_heuristic=versus.table,
+        human_better_share=against_heuristic.human_better_share(versus.curves),
+        correlation=versus.correlation,
+        per_sentence=versus.per_sentence,
         breakdown=break_down(selection, maps.rescaled, threshold=threshold),
-        notes=write_notes(maps, seen=seen, tagged=kinds.tagged is not None),
+        notes=write_notes(maps, options, seen=seen, tagged=kinds.tagged is not None),
     )
     if options.faithfulness:
         scores["faithfulness"] = {"percentages": list(faithfulness.PERCENTAGES), **_replaced(maps, resampler, seed)}
-    return Result(scores, maps, agreements, effects, curves, statistics)
+    return Result(scores, maps, agreements, effects, versus.curves, versus.statistics)
 
 
 def _map_figures(name: str, maps: Maps, agreement: Agreement, kinds: WordKinds, options: Options) -> Figures:
     weights: Array = maps.rescaled[name]
     figures = with_intervals(agreement.estimates) | agreement.details | kinds.shares(weights)
     if options.faithfulness and maps.erasure is not None:
-        tau = kendall_tau(weights, maps.erasure, maps.selection.texts.sentences)
+        tau = kendall_tau(weights, maps.erasure.weights[maps.selection.places], maps.selection.texts.sentences)
         figures["kendall_tau_erasure"] = figure(mean_where_defined(tau))
         figures["undefined_sentences"]["kendall_tau_erasure"] = int(np.isnan(tau).sum())
-    return figures | maps.details.get(name, {})
+    if options.faithfulness and maps.probe:
+        figures["faithfulness_model"] = maps.probe.classifier.name
+    each, gold = maps.by_name[name], maps.selection.prediction.gold
+    if each.predicted is not None and (judged := (gold >= 0) & (each.predicted >= 0)).any():
+        figures |= {"accuracy": float((each.predicted == gold)[judged].mean()), "accuracy_pairs": int(judged.sum())}
+    return figures | each.details
+
+
+def _calibration_error(prediction: Prediction) -> float | None:
+    gold, probabilities = prediction.gold, prediction.probabilities
+    return None if probabilities is None else figure(calibration_error(gold[gold >= 0], probabilities[gold >= 0]))
 
 
 def _replaced(maps: Maps, resampler: Resampler, seed: int) -> Figures:
@@ -96,9 +120,7 @@ def _replaced(maps: Maps, resampler: Resampler, seed: int) -> Figures:
     probe, whole = maps.probe, maps.selection.prediction
     if probe is None or whole.predicted is None or "replaced_attention" not in probe.classifier.offers:
         return {}
-    shuffled = faithfulness.shuffle_attention(
-        probe, maps.given["attention"][maps.selection.places], resampler, seed=seed
-    )
+    shuffled = faithfulness.shuffle_attention(probe, maps.raw["attention"], resampler, seed=seed)
     return shuffled | faithfulness.flatten_attention(
         probe.classifier, whole.texts, whole.gold, whole.predicted, seed=seed
     )

@@ -1,21 +1,30 @@
 """What `score` is asked to do, checked before any work is done."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import Path
-from typing import Any
 
-from kerasplaus.errors import KerasplausError, choices, quoted
+from kerasplaus.arrays import Array
+from kerasplaus.errors import KerasplausError, choices, quoted, whole_number
 from kerasplaus.maps.alignment import MERGES
 from kerasplaus.maps.baselines import BASELINES
 from kerasplaus.maps.explainers import EXPLAINERS
+from kerasplaus.reading.corpus import Corpus
 from kerasplaus.reading.map_records import MapSource
 
+MAX_SAMPLES = 100_000
 TRUTHS = ("first", "majority", "union")
 
-_TAKEN_NAMES = ("attention", "human", *EXPLAINERS, *BASELINES)
+SIGNED: dict[str, Callable[[Array], Array]] = {
+    "keep": lambda weights: weights,
+    "positive": lambda weights: weights.clip(0),
+    "absolute": abs,
+}
+
+# Any other built-in name is refused only when that map is asked for too.
+_TAKEN_NAMES = ("attention", "human", "gradient", "integrated_gradients", "erasure", *BASELINES)
 _MAP_NAME = re.compile(r"\w[\w.+/ -]{0,39}")
 
 
@@ -32,19 +41,26 @@ class Options:
     explainers: str | Iterable[str]
     maps: Mapping[str, MapSource]
     merge: str
+    samples: int
+    signed: str
+    prior: Corpus | None
 
     def __post_init__(self) -> None:
         if not isinstance(self.threshold, Real) or not 0 <= self.threshold < 1:
             advice = "Use a number from 0 up to, but not including, 1."
             raise KerasplausError(f"The threshold is {quoted(self.threshold)}. {advice}")
         self.threshold, self.seed = float(self.threshold), whole_number(self.seed, "seed", least=0)
-        self.explainers = some_of(self.explainers, list(EXPLAINERS), "explainer")
+        self.samples = whole_number(self.samples, "number of samples", least=3)
+        if self.samples > MAX_SAMPLES:
+            raise KerasplausError(f"The number of samples is over the limit of {MAX_SAMPLES:,}. Use fewer.")
+        self.explainers = some_of(self.explainers, _find_explainer, list(EXPLAINERS), "explainer")
+        one_of(self.signed, list(SIGNED), "treatment of signed maps")
         one_of(self.truth, TRUTHS, "truth")
         one_of(self.merge, MERGES, "merge")
         if not isinstance(self.maps, Mapping):
             raise KerasplausError('Each supplied map needs a name. Pass a dictionary, such as {"bert": "bert.jsonl"}.')
         for name in self.maps:
-            if name in _TAKEN_NAMES:
+            if name in (*_TAKEN_NAMES, *self.explainers) or (name == "word_prior" and self.prior):
                 raise KerasplausError(f"The name {quoted(name)} belongs to a built-in map. Give your map another.")
             if not isinstance(name, str) or not _MAP_NAME.fullmatch(name):
                 raise KerasplausError(f"{quoted(name)} cannot name a map. Use up to 40 letters, digits and _ . + / -")
@@ -56,19 +72,20 @@ def one_of(value: object, known: Sequence[str], what: str) -> str:
     return value
 
 
-def some_of(values: str | Iterable[str], known: Sequence[str], what: str) -> list[str]:
+def some_of(
+    values: str | Iterable[str], find: Callable[[str], str | None], known: Sequence[str], what: str
+) -> list[str]:
     """Those named in a list, or in a string with commas, in the order of `known`.
 
-    >>> some_of("erasure, integrated-gradients", list(EXPLAINERS), "explainer")
-    ['integrated_gradients', 'erasure']
+    >>> some_of("erasure, integrated-gradients, rollout", _find_explainer, list(EXPLAINERS), "explainer")
+    ['attention_rollout', 'integrated_gradients', 'erasure']
     """
     if isinstance(values, str) or not isinstance(values, Iterable):
         values = [value for value in str(values).split(",") if value.strip()]
-    named = {one_of(str(value).strip().lower().replace("-", "_"), known, what) for value in values}
+    named = {one_of(find(str(value)) or value, known, what) for value in values}
     return [choice for choice in known if choice in named]
 
 
-def whole_number(value: Any, what: str, *, least: int) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise KerasplausError(f"The {what} is {quoted(value)}. Use a whole number, {least} or more.")
-    return int(value)
+def _find_explainer(name: str) -> str:
+    name = name.strip().lower().replace("-", "_")
+    return "attention_rollout" if name == "rollout" else name

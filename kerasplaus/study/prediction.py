@@ -1,12 +1,15 @@
 """The study's first step: the corpus as arrays, and one pass of the classifier over it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from kerasplaus.arrays import Array
 from kerasplaus.data.texts import Texts
 from kerasplaus.maps.classifier import Classifier
+from kerasplaus.maps.explainers import NEEDS
 from kerasplaus.reading.corpus import Corpus
+from kerasplaus.study.options import Options
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,7 @@ class Prediction:
     texts: Texts
     gold: Array
     classifier: Classifier | None = None
+    cautions: Sequence[str] = ()
     probabilities: Array | None = None
     attention: Array | None = None  # flat, and not rescaled
 
@@ -25,11 +29,14 @@ class Prediction:
         return None if self.probabilities is None else self.probabilities.argmax(axis=1)
 
 
-def predict(corpus: Corpus, classifier: Classifier | None) -> Prediction:
-    texts, gold = Texts.of(corpus.pairs), corpus.task.numbers(example.label for example in corpus.pairs)
+def predict(corpus: Corpus, classifier: Classifier | None, options: Options) -> Prediction:
+    texts, gold = Texts.of(corpus.examples), corpus.task.numbers(example.label for example in corpus.examples)
     if classifier is None:
         return Prediction(corpus, texts, gold)
-    classifier.check(texts)
+    for name in options.explainers:  # before any slow work
+        if (needed := NEEDS.get(name)) and needed not in classifier.offers:
+            raise classifier.lacks(f"{needed}, which {name} needs")
+    cautions = classifier.cautions(texts)
     if "attention" in classifier.offers:
-        return Prediction(corpus, texts, gold, classifier, *classifier.attention(texts))
-    return Prediction(corpus, texts, gold, classifier, classifier.probabilities(texts))
+        return Prediction(corpus, texts, gold, classifier, cautions, *classifier.attention(texts, options.merge))
+    return Prediction(corpus, texts, gold, classifier, cautions, classifier.probabilities(texts))

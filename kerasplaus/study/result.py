@@ -6,16 +6,17 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from kerasplaus.arrays import Array, Figures
+from kerasplaus.arrays import Array, Figures, divide
 from kerasplaus.metrics.pooled import Curve
 from kerasplaus.metrics.scaling import min_max
 from kerasplaus.study.agreement import Agreement
 from kerasplaus.study.faithfulness import Effects
 from kerasplaus.study.mapping import Maps
+from kerasplaus.study.options import SIGNED
 from kerasplaus.study.prediction import Prediction
 from kerasplaus.study.selection import Selection
 
-FORMAT = 1
+FORMAT = 2  # the newest; a run on NLI is still written as format 1, which it fits
 
 
 class Scores(TypedDict):
@@ -24,9 +25,16 @@ class Scores(TypedDict):
     format: int
     version: str
     model: str | None
+    model_revision: str | None
+    model_sha256: str | None
+    fields: list[str]
+    task_labels: list[str]
     data: str
     data_sha256: str
-    vectors: str
+    vectors: str | None
+    prior: str | None
+    signed: str
+    limit: int | None
     labels: list[str]
     threshold: float
     seed: int
@@ -37,15 +45,19 @@ class Scores(TypedDict):
     accuracy_interval: list[float] | None
     macro_f1: float | None
     macro_f1_interval: list[float] | None
+    calibration_error: float | None
     confusion_matrix: list[list[int]] | None
     selected_by: str
     scored_pairs: int
+    scored_groups: int
     scored_tokens: int
     truth: str
     truth_epsilon: float | None
-    highlight_rate: float
+    highlight_rate: float | None
     main_map: str
     maps: dict[str, Figures]
+    map_sources: dict[str, str]
+    seconds: dict[str, float]
     differences: dict[str, Figures]
     human: Figures | None
     all_tokens: Figures
@@ -79,10 +91,14 @@ class Result:
 
     @cached_property
     def shown(self) -> dict[str, Array]:
-        """Each rescaled map over all the tokens. Outside the scored examples only attention is more than zeros."""
-        shown = {name: self.selection.widen(weights) for name, weights in self.maps.rescaled.items()}
-        if self.prediction.attention is not None:
-            shown["attention"] = min_max(self.prediction.attention, self.prediction.texts.sentences)
+        """Each map over all the tokens, for a picture: as it was rescaled, but from -1 to 1 where it kept its signs."""
+        sentences, shown = self.prediction.texts.sentences, {}
+        for name, each in self.maps.by_name.items():
+            weights = SIGNED[self.maps.signed](each.weights.astype(float))
+            if (weights < 0).any():
+                shown[name] = divide(weights, sentences.spread(sentences.max(abs(weights))), undefined=0.0)
+            else:
+                shown[name] = min_max(weights, sentences)
         return shown
 
     @cached_property

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.task import Task
+from kerasplaus.data.task import NLI, Task
 from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError
 from kerasplaus.files import replacing
@@ -48,11 +48,12 @@ def write_run(result: Result, folder: Path) -> None:
 
 def _records(result: Result) -> Iterator[dict[str, Any]]:
     selection, prediction, texts = result.selection, result.prediction, result.prediction.texts
-    main = result.maps.given.get(result.maps.main, result.shown[result.maps.main])
+    first = result.maps.by_name[result.maps.main]
+    main = first.weights if first.source != "baseline" else selection.widen(result.maps.rescaled[result.maps.main])
     by_field = zip(texts.token_lists(), texts.split(main), texts.split(selection.truth.astype(np.int8)), strict=True)
     by_map = {name: selection.texts.examples.split(weights) for name, weights in result.maps.rescaled.items()}
     place_among_scored, labels = selection.scored.cumsum() - 1, prediction.corpus.task.labels
-    for i, (example, fields) in enumerate(zip(prediction.corpus.pairs, by_field, strict=True)):
+    for i, (example, fields) in enumerate(zip(prediction.corpus.examples, by_field, strict=True)):
         record: dict[str, Any] = {
             "id": example.id,
             "label": example.label,
@@ -60,7 +61,7 @@ def _records(result: Result) -> Iterator[dict[str, Any]]:
             "probabilities": None if prediction.probabilities is None else prediction.probabilities[i].tolist(),
             "scored": bool(selection.scored[i]),
         }
-        has_truth = example.highlights[0] or not selection.has_highlights
+        has_truth = example.highlights[0] or selection.truth_name == "heuristic"
         for field, tokens, weights, truth in zip(texts.fields, *fields, strict=True):
             record[f"{field}_tokens"], record[f"{field}_weights"] = tokens, weights.tolist()
             record[f"{field}_highlights"] = truth.tolist() if has_truth else None
@@ -86,12 +87,17 @@ def read_scores(folder: Path) -> Scores:
     if isinstance(version, int) and version > FORMAT:
         raise KerasplausError(f"{path}: format {version} is newer than this kerasplaus reads ({FORMAT}). Upgrade it.")
     if (
-        version != FORMAT
+        version not in (1, FORMAT)
         or not all(isinstance(scores.get(key), kind) for key, kind in _NEEDED_KEYS.items())
         or not all(isinstance(figures, dict) for figures in scores["maps"].values())
     ):
         raise KerasplausError(f"{path}: these are not kerasplaus scores. {advice}")
     return scores
+
+
+def task_of(scores: Scores) -> Task:
+    """Format 1 knew only NLI, and did not name it."""
+    return Task(tuple(scores.get("fields", NLI.fields)), tuple(scores.get("task_labels", NLI.labels)))
 
 
 def read_maps(folder: Path, task: Task) -> SavedMaps:
@@ -113,7 +119,7 @@ def _gather(records: Iterator[dict[str, Any]], task: Task) -> SavedMaps:
         rows.append((record["label"], record["predicted_label"], bool(record["scored"])))
         sentences += [" ".join(record[f"{field}_tokens"]) for field in task.fields]
         if record["scored"]:
-            flags += [record[f"{field}_highlights"] for field in task.fields]
+            flags += [record[f"{field}_highlights"] or [0] * len(record[f"{field}_tokens"]) for field in task.fields]
             for name, weights in record["maps"].items():
                 maps.setdefault(name, []).append(np.array(weights, np.float64))
             for name, of_map in record.get("faithfulness", {}).items():

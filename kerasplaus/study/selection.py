@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from kerasplaus.arrays import Array
+from kerasplaus.data.task import PAIR, noun
 from kerasplaus.data.texts import Highlights, Texts
 from kerasplaus.errors import KerasplausError, choices
 from kerasplaus.maps.heuristic import Similarity
 from kerasplaus.reading.vectors import load_vectors
-from kerasplaus.study.options import Options, some_of
+from kerasplaus.study.options import TRUTHS, Options, some_of
 from kerasplaus.study.prediction import Prediction
 
 TRUTH_EPSILON = 0.5
@@ -22,12 +23,12 @@ class Selection:
     """The scored examples. Flat arrays here cover all the examples, and `array[places]` is their scored part."""
 
     prediction: Prediction
-    similarity: Similarity
+    similarity: Similarity | None  # it needs two sentences
     labels: list[str]
     scored: Array  # bool, one an example
     selected_by: str
     truth_name: str
-    truth: Array  # the highlights, or `heuristic > ε`
+    truth: Array  # the highlights, or for pairs without any, `heuristic > ε`
     other_annotator: Array | None  # annotator 2, where they saw every scored example and are no part of the truth
     notes: list[str]
 
@@ -42,7 +43,7 @@ class Selection:
 
     @property
     def has_highlights(self) -> bool:
-        return self.truth_name != "heuristic"
+        return self.truth_name in TRUTHS
 
     def widen(self, scored_values: Array) -> Array:
         """Undo `array[places]`, with zeros for the examples that are not scored."""
@@ -54,32 +55,38 @@ class Selection:
 def select(prediction: Prediction, options: Options) -> Selection:
     """The examples that have one of the chosen labels. If any of them has highlights, only those that do."""
     task, texts, truth = prediction.corpus.task, prediction.texts, options.truth
-    labels = some_of(task.default_labels if options.labels is None else options.labels, task.labels, "label")
-    if not labels:
+    labels = some_of(task.default_labels if options.labels is None else options.labels, task.find, task.labels, "label")
+    if task.labels and not labels:
         raise KerasplausError(f"No label is chosen. Use {choices(task.labels)}.")
     scored, selected_by, notes = _by_label(prediction, labels)
-    similarity = Similarity.of(texts, load_vectors(options.vectors, words=texts.words))
-    highlights = Highlights.of(prediction.corpus.pairs, texts)
+    similarity = Similarity.of(texts, load_vectors(options.vectors, words=texts.words)) if task.fields == PAIR else None
+    kind = noun(task.fields)
+    highlights = Highlights.of(prediction.corpus.examples, texts)
     annotated = scored & (highlights.annotators > 0)
     other_annotator = None
     if annotated.any():
         if left_out := int(scored.sum() - annotated.sum()):
-            notes.append(f"{left_out:,} of {scored.sum():,} pairs with these labels were never annotated: not scored.")
+            notes.append(
+                f"{left_out:,} of {scored.sum():,} {kind}s with these labels were never annotated: not scored."
+            )
         scored, flags = annotated, combine(highlights, texts, truth)
         seen_once = int((highlights.annotators[scored] == 1).sum())
         if truth == "first" and not seen_once:
             other_annotator = highlights.marks[1]
         elif truth == "first" and seen_once < scored.sum():
-            notes.append(f"No other_annotator baseline: {seen_once:,} scored pairs have only one annotator.")
+            notes.append(f"No other_annotator baseline: {seen_once:,} scored {kind}s have only one annotator.")
         elif truth != "first" and seen_once:
-            notes.append(f"{seen_once:,} scored pairs have only one annotator, who alone is their {truth}.")
+            notes.append(f"{seen_once:,} scored {kind}s have only one annotator, who alone is their {truth}.")
+    elif similarity is None:
+        truth, flags = "none", highlights.marks[0] & False
+        notes.append("These texts have no highlights, so plausibility is undefined. Add text_marked or text_spans.")
     else:
         truth, flags = "heuristic", similarity.heuristic > TRUTH_EPSILON
         notes.append(
             f"These pairs have no highlights, so the truth is `heuristic > {TRUTH_EPSILON}`: "
             "the figures measure agreement with word similarity, not with people."
         )
-    if not (flags & texts.examples.spread(scored)).any():
+    if truth != "none" and not (flags & texts.examples.spread(scored)).any():
         notes.append("No scored token is in the truth, so the figures of agreement are undefined.")
     return Selection(prediction, similarity, labels, scored, selected_by, truth, flags, other_annotator, notes)
 
@@ -93,16 +100,16 @@ def combine(highlights: Highlights, texts: Texts, truth: str) -> Array:
 
 def _by_label(prediction: Prediction, labels: Sequence[str]) -> tuple[Array, str, list[str]]:
     task, gold, predicted = prediction.corpus.task, prediction.gold, prediction.predicted
-    wanted = " or ".join(labels)
+    wanted, kind = " or ".join(labels), noun(task.fields)
     if (gold >= 0).any():
         given, selected_by, notes = gold, "gold", []
     elif predicted is not None:
         given, selected_by = predicted, "predicted"
-        notes = [f"The data has no labels, so the scored pairs are those predicted as {wanted}."]
+        notes = [f"The data has no labels, so the scored {kind}s are those predicted as {wanted}."]
     else:
-        return np.ones(len(gold), bool), "all", ["There are no labels and no model, so every pair is scored."]
+        return np.ones(len(gold), bool), "all", [f"There are no labels and no model, so every {kind} is scored."]
     scored = np.isin(given, task.numbers(labels))
     if not scored.any():
         present = ",".join(task.labels[number] for number in np.unique(given[given >= 0]))
-        raise KerasplausError(f"No pair's {selected_by} label is {wanted}. Choose others: --labels {present}")
+        raise KerasplausError(f"No {kind}'s {selected_by} label is {wanted}. Choose others: --labels {present}")
     return scored, selected_by, notes

@@ -25,8 +25,11 @@ class Progress:
 
     @property
     def best_epoch(self) -> int:
-        """The earliest epoch with the highest dev macro F1, counted from 1."""
-        return max(self.history, key=lambda entry: entry["dev_macro_f1"])["epoch"]
+        """The earliest epoch with the best dev figures, counted from 1."""
+        weight = self.run.get("dev_map_weight", 0)
+        return max(self.history, key=lambda e: e["dev_macro_f1"] + weight * (e.get("dev_average_precision") or 0))[
+            "epoch"
+        ]
 
 
 def save_checkpoint(progress: Progress, folder: Path) -> None:
@@ -56,7 +59,9 @@ def load_checkpoint(folder: Path) -> Progress:
 
 def require_same_run(stored: dict[str, Any], asked: dict[str, Any], folder: Path) -> None:
     """Refuse to resume with anything changed. A key that only a later release knows is not a change."""
-    changes = [f"{key} was {value} and is now {asked.get(key)}" for key, value in stored.items() if asked[key] != value]
+    changes = [
+        f"{key} was {value} and is now {asked.get(key)}" for key, value in stored.items() if asked.get(key) != value
+    ]
     if changes:
         raise KerasplausError(
             f"{folder}: cannot resume, because {'; '.join(changes)}. Repeat the first command, or use --overwrite."

@@ -1,22 +1,23 @@
-"""Training pairs as arrays, and the batches that are cut from them."""
+"""Training examples as arrays, and the batches that are cut from them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.examples import Pair
-from kerasplaus.data.task import NLI, Task
+from kerasplaus.data.task import Task
 from kerasplaus.data.texts import Highlights, Texts
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.maps.heuristic import Similarity
+from kerasplaus.models.ids import token_ids
+from kerasplaus.settings import Settings
+from kerasplaus.training.splits import Split
 
 
 class Batch(NamedTuple):
-    """The lists have (batch, time) for each field."""
+    """`labels` is the target, (batch, labels). The lists have (batch, time) for each field."""
 
     labels: Any
     ids: list[Any]
@@ -28,26 +29,40 @@ class Batch(NamedTuple):
 class Examples:
     task: Task
     texts: Texts
-    labels: Array
+    labels: Array  # the gold label, or else the teacher's likeliest
+    soft: Array | None  # (examples, labels): the targets, where a teacher has a say in them
     ids: Array
     marks: Highlights
-    highlights: Array  # the share of annotators who marked each token; zeros for a plain example
+    highlights: Array  # the share of annotators who marked each token, or else the teacher's map, or else zeros
     heuristic: Array  # zeros for a neutral pair, which no similar word explains
 
     @classmethod
     def of(
-        cls, pairs: Sequence[Pair], texts: Texts, vocabulary: Vocabulary, vectors: WordVectors | None = None
+        cls, split: Split, vocabulary: Vocabulary, settings: Settings, vectors: WordVectors | None = None
     ) -> "Examples":
         """Without `vectors` the heuristic is left at zero."""
-        labels, marks = NLI.numbers(pair.label for pair in pairs), Highlights.of(pairs, texts)
+        task, texts = split.task, split.texts
+        labels, marks = task.numbers(example.label for example in split.examples), Highlights.of(split.examples, texts)
+        highlights, soft = marks.share(texts).astype(np.float32), None
+        if any(split.lessons):
+            soft = _one_hot(labels, task)
+            for i, (lesson, target) in enumerate(zip(split.lessons, texts.examples.split(highlights), strict=True)):
+                if lesson:
+                    share = settings.teacher_weight if labels[i] >= 0 else 1.0
+                    soft[i] = (1 - share) * soft[i] + share * lesson.probabilities
+                    if lesson.weights is not None and not marks.annotators[i]:
+                        target[:] = lesson.weights
+            labels = np.where(labels >= 0, labels, soft.argmax(axis=1))
         heuristic = np.zeros(texts.sentences.size, np.float32)
         if vectors is not None:
-            wanted = texts.examples.spread(np.isin(labels, NLI.numbers(NLI.explained_labels)))
+            wanted = texts.examples.spread(np.isin(labels, task.numbers(task.explained_labels)))
             heuristic[wanted] = Similarity.of(texts, vectors).heuristic[wanted]
-        return cls(
-            NLI, texts, labels, vocabulary.encode(texts), marks, marks.share(texts).astype(np.float32), heuristic
-        )
+        return cls(task, texts, labels, soft, token_ids(texts, vocabulary), marks, highlights, heuristic)
 
     def batch(self, numbers: Array) -> Batch:
         padded = (self.texts.pad(values, numbers) for values in (self.ids, self.highlights, self.heuristic))
-        return Batch(self.labels[numbers], *padded)
+        return Batch(_one_hot(self.labels[numbers], self.task) if self.soft is None else self.soft[numbers], *padded)
+
+
+def _one_hot(labels: Array, task: Task) -> Array:
+    return (labels[:, None] == np.arange(len(task.labels))).astype(np.float32)

@@ -8,14 +8,18 @@ from collections.abc import Callable
 import keras
 import numpy as np
 import tensorflow as tf
-from sklearn.metrics import average_precision_score, f1_score
-from tqdm import tqdm
+from sklearn.metrics import f1_score
 
+from kerasplaus.arrays import figure
+from kerasplaus.data.task import noun
 from kerasplaus.errors import KerasplausError
+from kerasplaus.metrics import pooled
+from kerasplaus.metrics.calibration import best_temperature
 from kerasplaus.metrics.scaling import min_max
 from kerasplaus.models.batching import plan_batches
 from kerasplaus.models.inference import Runner
 from kerasplaus.models.network import weights_in_order
+from kerasplaus.progress import tracked
 from kerasplaus.settings import Settings
 from kerasplaus.training.checkpoints import Progress
 from kerasplaus.training.examples import Examples
@@ -39,7 +43,7 @@ def train(
     keras.utils.set_random_seed(settings.seed)
     steps = settings.epochs * math.ceil(len(examples.texts) / settings.batch_size)
     with strategy.scope():
-        model, first_row = start.build(settings)
+        model, first_row = start.build(settings, dev.task)
         schedule = _schedule(settings.learning_rate, steps)
         optimizer = LazyAdam(schedule, first_row=first_row, weight_decay=settings.weight_decay)
         optimizer.exclude_from_weight_decay(var_names=["embeddings", "bias", "cosine_scale"])
@@ -54,7 +58,7 @@ def train(
         name, began, total = f"Epoch {epoch}/{settings.epochs}", time.perf_counter(), 0.0
         # The order depends on the seed and the epoch alone, so workers agree on it and a resumed run repeats it.
         batches = plan_batches(examples.texts, settings.batch_size, np.random.default_rng([settings.seed, epoch]))
-        for batch in tqdm(batches, name, unit="batch", leave=False, disable=None):
+        for batch in tracked(batches, name, "batches"):
             total += float(step(examples.batch(batch))) * len(batch)
             _require_finite(total, epoch)
 
@@ -66,9 +70,13 @@ def train(
             progress.best = [variable.numpy() for variable in weights_in_order(model)]
         after_epoch()
 
-        shown = ", ".join(f"{key.replace('_', ' ')} {value:.3f}" for key, value in figures.items() if value is not None)
+        shown = ", ".join(
+            f"{key.replace('_', ' ')} {value:.3f}"
+            for key, value in figures.items()
+            if key.startswith("dev_") and value is not None
+        )
         rate = len(examples.texts) / (time.perf_counter() - began)
-        log.info(f"{name}: loss {loss:.3f}, {shown} ({rate:,.0f} pairs/s)")
+        log.info(f"{name}: loss {loss:.3f}, {shown} ({rate:,.0f} {noun(dev.task.fields)}s/s)")
 
 
 def _schedule(peak: float, steps: int) -> keras.optimizers.schedules.LearningRateSchedule:
@@ -93,9 +101,11 @@ def _measure(runner: Runner, dev: Examples, epoch: int) -> dict[str, float | Non
     predicted, sentences = probabilities.argmax(axis=1), dev.texts.sentences
     explained = np.isin(dev.labels, dev.task.numbers(dev.task.explained_labels))
     scored = dev.texts.examples.spread(explained & (dev.marks.annotators > 0))
-    truth, weights = dev.marks.marks[0][scored], min_max(attention, sentences)[scored]
+    levels = pooled.Levels.of(dev.marks.marks[0][scored], min_max(attention, sentences)[scored])
     return {
         "dev_accuracy": float((predicted == dev.labels).mean()),
         "dev_macro_f1": float(f1_score(dev.labels, predicted, average="macro")),
-        "dev_average_precision": float(average_precision_score(truth, weights)) if truth.any() else None,
+        "dev_average_precision": figure(pooled.average_precision(levels.highlighted, levels.plain)),
+        "threshold": figure(pooled.best_threshold(levels)[0]),
+        "temperature": best_temperature(dev.labels, probabilities),
     }

@@ -7,8 +7,9 @@ import keras
 import numpy as np
 
 from kerasplaus.arrays import Array
+from kerasplaus.data.task import Task
 from kerasplaus.data.texts import Texts
-from kerasplaus.data.tokens import TOKEN
+from kerasplaus.data.tokens import tokenize
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.data.vocabulary import FIRST_WORD, Vocabulary
 from kerasplaus.errors import KerasplausError
@@ -27,9 +28,10 @@ class Start:
     weights: list[Array] = field(default_factory=list)  # of a model to continue from
     first_new_row: int | None = None  # where the words begin that such a model lacks
 
-    def build(self, settings: Settings) -> tuple[keras.Model, int]:
+    def build(self, settings: Settings, task: Task) -> tuple[keras.Model, int]:
         """The model, and the first row of its table that may move. New words learn even beside frozen ones."""
-        model = build_network(settings, *self.table.shape)
+        rows, size = self.table.shape
+        model = build_network(settings, rows, size, task, unknown_scale=self.vocabulary.unknown_scale)
         table = embedding_table(model)
         for variable, value in zip(weights_in_order(model), self.weights, strict=False):
             if variable is not table:
@@ -41,10 +43,10 @@ class Start:
         return model, self.first_new_row or 0
 
 
-def plan_start(texts: Texts, vectors: WordVectors, seed: int, init: ModelFolder | None) -> Start:
+def plan_start(texts: Texts, vectors: WordVectors, settings: Settings, init: ModelFolder | None) -> Start:
     """Every word that has a vector gets a row, so the model knows more words than it was trained on.
 
-    A training word without a vector gets a random one of the usual size. Padding and the unknown word are zeros.
+    A training word without a vector gets a random one of the usual size, just as an unknown word will.
     """
     covered = texts.per_token(vectors.__contains__)
     log.info(f"Vectors ({vectors.name}) cover {covered.mean():.1%} of the training tokens.")
@@ -54,7 +56,7 @@ def plan_start(texts: Texts, vectors: WordVectors, seed: int, init: ModelFolder 
     size = vectors.table.shape[1]
     if init is None:
         old_words, old_table, weights = [], np.zeros((FIRST_WORD, size), np.float32), []
-        candidates = [word for word in vectors.words if TOKEN.fullmatch(word)]
+        candidates = [word for word in vectors.words if tokenize(word) == [word]]
     else:
         if init.vector_size != size:
             raise KerasplausError(
@@ -65,9 +67,16 @@ def plan_start(texts: Texts, vectors: WordVectors, seed: int, init: ModelFolder 
         old_words, old_table, candidates = init.vocabulary.words, embedding_table(model).numpy(), []
         weights = [variable.numpy() for variable in weights_in_order(model)]
 
-    words = list(dict.fromkeys([*old_words, *candidates, *texts.words]))
+    counts = np.bincount(texts.codes, minlength=len(texts.words))
+    common = [word for word, n in zip(texts.words, counts, strict=True) if n >= settings.min_count or word in vectors]
+    words = list(dict.fromkeys([*old_words, *candidates, *common]))
     rows = vectors.lookup(words[len(old_words) :])
     missing = ~rows.any(axis=1)
     spread = vectors.table.std() if vectors.table.any() else 0.3
-    rows[missing] = np.random.default_rng(seed).normal(0, spread, (missing.sum(), size))
-    return Start(Vocabulary(words), np.concatenate([old_table, rows]), weights, len(old_table) if init else None)
+    rows[missing] = np.random.default_rng(settings.seed).normal(0, spread, (missing.sum(), size))
+    return Start(
+        Vocabulary(words, (init and init.vocabulary.unknown_scale) or float(spread)),
+        np.concatenate([old_table, rows]),
+        weights,
+        len(old_table) if init else None,
+    )

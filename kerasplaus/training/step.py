@@ -25,7 +25,7 @@ def build_train_step(
 
     def example_losses(batch: Batch) -> Tensor:
         logits, attention, states = inside(batch.ids, training=True)
-        total = tf.nn.sparse_softmax_cross_entropy_with_logits(batch.labels, logits)
+        total = -tf.reduce_sum(batch.labels * tf.nn.log_softmax(logits), axis=1)
         masks = [ids != PADDING for ids in batch.ids]
         for weight, loss, truths, outputs in (
             (settings.highlight_weight, highlight_loss, batch.highlights, attention),
@@ -46,9 +46,7 @@ def build_train_step(
 
     maps = per_field(model, "float32")
 
-    @tf.function(
-        input_signature=[Batch(tf.TensorSpec((None,), tf.int32), per_field(model), maps, maps)], autograph=False
-    )
+    @tf.function(input_signature=[Batch(tf.TensorSpec((None, None)), per_field(model), maps, maps)], autograph=False)
     def step(batch: Batch) -> Tensor:
         return strategy.reduce("SUM", strategy.run(on_replica, args=(batch,)), axis=None)
 
@@ -63,7 +61,7 @@ def _shard(batch: Batch) -> tuple[Batch, Tensor]:
     """
     context = tf.distribute.get_replica_context()
     replica, replicas = tf.cast(context.replica_id_in_sync_group, tf.int32), context.num_replicas_in_sync
-    size = tf.size(batch.labels)
+    size = tf.shape(batch.labels)[0]
     start, end = size * replica // replicas, size * (replica + 1) // replicas
     shard = tf.nest.map_structure(lambda rows: rows[start : tf.maximum(end, start + 1)], batch)
     return shard, tf.cast(end > start, tf.float32) / tf.cast(size, tf.float32)

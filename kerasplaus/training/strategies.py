@@ -9,8 +9,10 @@ from kerasplaus.errors import KerasplausError
 from kerasplaus.settings import STRATEGIES
 
 
-def choose_strategy(name: str) -> tf.distribute.Strategy:
+def choose_strategy(name: str | tf.distribute.Strategy) -> tf.distribute.Strategy:
     """`auto` is every local GPU if there are several, and otherwise the one device."""
+    if not isinstance(name, str):
+        return name
     if name not in STRATEGIES:
         raise KerasplausError(f'Unknown strategy "{name}". Use {" or ".join(STRATEGIES)}.')
     if name == "multi-worker":

@@ -5,11 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from kerasplaus.errors import KerasplausError
+from kerasplaus.errors import KerasplausError, whole_number
 from kerasplaus.metrics.bootstrap import RESAMPLES
 from kerasplaus.study.comparison import Run, subtract
-from kerasplaus.study.options import whole_number
-from kerasplaus.study.result import FORMAT
 from kerasplaus.study.saved_runs import read_scores
 
 logger = logging.getLogger(__name__)
@@ -36,7 +34,7 @@ def compare(folders: Iterable[str | Path], *, seed: int = 0) -> dict[str, Any]:
     for note in notes:
         logger.warning("%s", note)
     return {
-        "format": FORMAT,
+        "format": max(scores["format"] for *_, scores in saved),
         "seed": seed,
         "resamples": RESAMPLES,
         "runs": [{"name": name, "scores": scores} for name, _, scores in saved],

@@ -10,6 +10,7 @@ from kerasplaus.arrays import Array
 from kerasplaus.data.parts_of_speech import HOW_TO_INSTALL, tag_tokens
 from kerasplaus.data.texts import Highlights, Texts
 from kerasplaus.reading.corpus import Corpus, read_corpus
+from kerasplaus.reading.sources import Source
 from kerasplaus.serving.folder import read_folder
 
 FORMAT = 1
@@ -17,10 +18,10 @@ COMMONEST = 15  # unknown words that are listed
 
 
 def describe(
-    data: str | Path,
+    data: Source,
     *,
     model: str | Path | None = None,
-    against: str | Path | None = None,
+    against: Source | None = None,
     columns: Mapping[str, str] | None = None,
     label_order: Sequence[str] | None = None,
 ) -> dict[str, Any]:
@@ -28,7 +29,7 @@ def describe(
 
     With `model`, it also counts the words that the model does not know; with `against`, those that other data lacks.
     `columns` and `label_order` are as in `read_pairs`, and apply to `data` only. Highlight figures are annotator 1's,
-    over all tokens of the pairs that have highlights. What is undefined is None. TensorFlow is not imported.
+    over all tokens of the examples that have highlights. What is undefined is None. TensorFlow is not imported.
 
     >>> describe("sample", against="sample")["unknown_to_other_data"]["tokens"]
     0
@@ -36,14 +37,14 @@ def describe(
     vocabulary = None if model is None else read_folder(model).vocabulary
     corpus = read_corpus(data, columns=columns, label_order=label_order)
     other = None if against is None else read_corpus(against)
-    texts = Texts.of(corpus.pairs)
-    highlights = Highlights.of(corpus.pairs, texts)
+    texts = Texts.of(corpus.examples)
+    highlights = Highlights.of(corpus.examples, texts)
     annotated = np.flatnonzero(highlights.annotators)
     marks = highlights.marks[0, texts.examples.tokens_of(annotated)]
     parts_of_speech = _parts_of_speech(texts.take(annotated), marks) if len(annotated) else None
 
     notes = []
-    if corpus.name == "sample":
+    if corpus.is_sample:
         notes.append("The sample is model-labelled: a language model wrote its sentences, labels and highlights.")
     if len(annotated) and parts_of_speech is None:
         notes.append(HOW_TO_INSTALL)
@@ -52,10 +53,11 @@ def describe(
         "data": corpus.name,
         "data_sha256": corpus.sha256,
         "rows": corpus.rows,
-        "pairs": len(corpus.pairs),
+        "pairs": len(corpus.examples),
         "skipped": corpus.skipped,
         "unaligned": corpus.unaligned,
-        "distinct_premises": int(texts.groups.max()) + 1,
+        "fields": list(texts.fields),
+        f"distinct_{texts.fields[0]}s": int(texts.groups.max()) + 1,
         "tokens": texts.sentences.size,
         "distinct_words": len(texts.words),
         "labels": _labels(corpus, texts, highlights),
@@ -65,13 +67,13 @@ def describe(
         "highlight_rate": _mean(marks),
         "parts_of_speech": parts_of_speech,
         "unknown_to_model": None if vocabulary is None else _unknown(texts, vocabulary, str(model)),
-        "unknown_to_other_data": other and _unknown(texts, set(Texts.of(other.pairs).words), other.name),
+        "unknown_to_other_data": other and _unknown(texts, set(Texts.of(other.examples).words), other.name),
         "notes": notes,
     }
 
 
 def _labels(corpus: Corpus, texts: Texts, highlights: Highlights) -> dict[str, Any] | None:
-    numbers = corpus.task.numbers(example.label for example in corpus.pairs)
+    numbers = corpus.task.numbers(example.label for example in corpus.examples)
     if (numbers < 0).all():
         return None
     labels = {}

@@ -6,8 +6,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from kerasplaus.data.examples import Example
+from kerasplaus.data.task import require_fields
 from kerasplaus.reading.rows import Row, read_rows
-from kerasplaus.workflows.load import load
+from kerasplaus.reading.sources import source_name
+from kerasplaus.serving.predictor import Predictor
+from kerasplaus.workflows.load import prepare
 
 log = logging.getLogger(__name__)
 
@@ -18,23 +22,37 @@ def predict(
     data: str | Path,
     *,
     model: str | Path = "plausible",
+    model_labels: Sequence[str] | None = None,
     columns: Mapping[str, str] | None = None,
-    label_order: Sequence[str] | None = None,
 ) -> Iterator[dict[str, Any]]:
     """One record for every row, in order and in constant memory. An unusable row has an `error` and no label."""
-    rows = iter(read_rows(data, columns=columns, label_order=label_order, with_annotations=False))
+    rows = iter(read_rows(data, columns=columns, with_annotations=False))
     first = list(islice(rows, 1))  # a bad file should fail before TensorFlow takes its seconds to load
-    predictor, unusable = load(model), 0
+    task, open_model = prepare(model, model_labels)
+    for row in first:
+        require_fields(task.fields, row.example.fields, name=source_name(data))
+
+    predictor, unusable = Predictor(open_model()), 0
     for chunk in _chunks(chain(first, rows)):
-        explanations = iter(predictor.explain([row.pair for row in chunk if not row.problem]))
+        answers = _answers(predictor, [row.example for row in chunk if not row.problem])
         for row in chunk:
             if row.problem:
                 unusable += 1
-                yield {"id": row.pair.id, "label": None, "error": f"line {row.line}: {row.problem}"}
+                yield {"id": row.example.id, "label": None, "error": f"line {row.line}: {row.problem}"}
             else:
-                yield {"id": row.pair.id, **next(explanations).to_dict()}
+                yield {"id": row.example.id, **next(answers)}
     if unusable:
         log.warning(f'Rows that could not be used: {unusable:,}. Their lines have an "error" key.')
+
+
+def _answers(predictor: Predictor, examples: list[Example]) -> Iterator[dict[str, Any]]:
+    """A model that has no attention still gives its labels and probabilities."""
+    if "attention" in predictor.classifier.offers:
+        yield from (explanation.to_dict() for explanation in predictor.explain(examples))
+        return
+    for example, row in zip(examples, predictor.predict(examples), strict=True):
+        texts, labels = dict(zip(example.fields, example.texts, strict=True)), list(predictor.labels)
+        yield {"label": labels[row.argmax()], "probabilities": row.tolist(), **texts, "labels": labels}
 
 
 def _chunks(rows: Iterator[Row]) -> Iterator[list[Row]]:
@@ -42,7 +60,7 @@ def _chunks(rows: Iterator[Row]) -> Iterator[list[Row]]:
     characters = 0
     for row in rows:
         chunk.append(row)
-        characters += len(row.pair.premise) + len(row.pair.hypothesis)
+        characters += sum(map(len, row.example.texts))
         if len(chunk) == _CHUNK_ROWS or characters > _CHUNK_CHARACTERS:
             yield chunk
             chunk, characters = [], 0

@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
-from toys import classify_words, digit_pairs, probe_of
+from toys import Digits, classify_words, digit_pairs, probe_of
 
-from kerasplaus.maps import probe as probing
 from kerasplaus.maps.erasure import erasure_map
 
 
-@pytest.mark.parametrize("chunk", [1, 25, probing.CHUNK_TOKENS])
+@pytest.mark.parametrize("chunk", [1, 25, 10**6])
 def test_erasure_equals_rewriting_each_pair_without_each_token(monkeypatch, chunk):
     texts, expected = digit_pairs([6, 4, 6, 1, 1, 1, 1, 8]), []
     for pair in texts.token_lists():
@@ -17,7 +16,7 @@ def test_erasure_equals_rewriting_each_pair_without_each_token(monkeypatch, chun
                 shorter[side] = words[:i] + words[i + 1 :] or words
                 expected.append((whole - classify_words(*shorter))[whole.argmax()])
 
-    monkeypatch.setattr(probing, "CHUNK_TOKENS", chunk)
+    monkeypatch.setattr(Digits, "tokens_at_once", chunk)
     np.testing.assert_allclose(erasure_map(probe_of(texts))[0], expected, atol=1e-12)
 
 
@@ -26,7 +25,7 @@ def test_a_sentence_keeps_its_only_token():
 
 
 def test_the_copies_of_a_long_sentence_are_made_in_chunks(monkeypatch):
-    monkeypatch.setattr(probing, "CHUNK_TOKENS", 1000)
+    monkeypatch.setattr(Digits, "tokens_at_once", 1000)
     probe = probe_of(digit_pairs([100, 1]))
     erasure_map(probe)
     assert 1 < max(map(len, probe.classifier.calls)) <= 11

@@ -40,7 +40,7 @@ def read(source, pairs=PAIRS, needed=(True, True), **options):
     tokens = Texts.of(pairs)
     return read_map(
         source, Corpus("pairs", "", pairs, [0, 2], 3, {}, 0), tokens, needed=np.array(needed), **options
-    ).tolist()
+    ).weights.tolist()
 
 
 def test_records_are_matched_by_id_whatever_its_type_and_their_order():

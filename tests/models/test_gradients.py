@@ -7,6 +7,7 @@ from kerasplaus.data.examples import Pair
 from kerasplaus.data.texts import Texts
 from kerasplaus.maps import gradients as maps
 from kerasplaus.models import gradients
+from kerasplaus.models.ids import token_ids
 from kerasplaus.models.network import embedding_table
 
 
@@ -45,7 +46,7 @@ def test_gradient_map_is_the_slope_as_a_word_vector_grows(runner, tokens):
     for weight in muted:
         weight.assign(np.zeros(weight.shape))
 
-    classes, ids = runner.probabilities(tokens).argmax(axis=1), runner.vocabulary.encode(tokens)
+    classes, ids = runner.probabilities(tokens).argmax(axis=1), token_ids(tokens, runner.vocabulary)
     weights, found, expected = gradient_map(runner, tokens), [], []
     for row in np.unique(ids):
         with scaled_vectors(runner, 1.002, row):

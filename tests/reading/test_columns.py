@@ -12,6 +12,7 @@ PUBLISHED = {
     "GLUE, more labels than named": "index\tsentence1\tsentence2\tlabel1\tgold_label\n7\tP\tH\te\te\tc\tneutral",
     "SICK": "pair_ID\tsentence_A\tsentence_B\trelatedness_score\tentailment_judgment\n7\tP\tH\t4.5\tNEUTRAL",
     "ANLI": '{"uid": "7", "context": "P", "hypothesis": "H", "label": "n", "model_label": "e"}',
+    "ANLI as a table": "context,statement,gold_label,uid\nP,H,n,7",
     "Hugging Face": ",premise,hypothesis,label,idx\n0,P,H,1,7",
     "typed by hand": " ID , Premise ,HYPOTHESIS, Gold Label\n7, P , H , Neutral ",
 }
@@ -32,7 +33,8 @@ def test_chosen_names_win_over_known_ones(write):
     ("text", "columns", "message"),
     [
         ("My pairs\npremise;claim\na;b", None, 'line 2: no hypothesis column among "premise", "claim".*--columns'),
-        ('{"text": "a"}', None, 'line 1: no premise column among "text"'),
+        ('{"body": "a"}', None, 'line 1: no text column and no pair of sentences among "body"'),
+        ("text,hypothesis\na,b", None, 'line 1: no premise column among "text"'),
         ("premise,hypothesis\na,b", {"label": "verdict"}, 'no "verdict" column'),
         ("premise,hypothesis\na,b", {"gold": "x"}, 'unknown name "gold"'),
         ("premise,hypothesis,label,Label\na,b,e,n", None, "two columns have the name of the label"),

@@ -15,7 +15,7 @@ MIXED = HEADER + "a,b,-\nc,d,neutral\n\ne,,neutral\nf,g,\nh,i,entailment\n"
 
 def test_skipped_rows_are_counted_aloud(write, caplog):
     corpus = read_corpus(write(MIXED))
-    assert [pair.premise for pair in corpus.pairs] == ["c", "h"]
+    assert [pair.premise for pair in corpus.examples] == ["c", "h"]
     assert (corpus.name, corpus.row_numbers, corpus.rows) == ("pairs.csv", [1, 4], 5)
     assert corpus.skipped == {"no label": 2, "empty hypothesis": 1}
     assert "skipped 3 of 5 rows: 2 with no label (lines 2, 6); 1 with empty hypothesis (line 5)" in caplog.text
@@ -23,7 +23,7 @@ def test_skipped_rows_are_counted_aloud(write, caplog):
 
 def test_limit_counts_usable_pairs_and_stops_reading(write):
     corpus = read_corpus(write(MIXED + "j,k,maybe\n"), limit=1)
-    assert ([pair.premise for pair in corpus.pairs], corpus.rows, corpus.skipped) == (["c"], 2, {"no label": 1})
+    assert ([pair.premise for pair in corpus.examples], corpus.rows, corpus.skipped) == (["c"], 2, {"no label": 1})
 
 
 @pytest.mark.parametrize("text", ["premise,hypothesis\na,b\nc,d\n", HEADER + "a,b,-1\nc,d,-1\n"])
@@ -40,7 +40,7 @@ def test_no_usable_pair_is_an_error(write, text):
 
 def test_a_row_that_cannot_be_aligned_keeps_its_label(write, caplog):
     corpus = read_corpus(write("premise,hypothesis,label,premise_marked,hypothesis_marked\na b,c,e,*a b,*c*\n"))
-    (pair,) = corpus.pairs
+    (pair,) = corpus.examples
     assert (pair.label, pair.premise_highlights, pair.hypothesis_highlights) == ("entailment", (), ())
     assert corpus.unaligned == 1
     assert "could not be aligned with their sentences (line 2)" in caplog.text
@@ -66,9 +66,9 @@ def test_more_data_than_memory_should_hold_is_refused(write, monkeypatch, limit)
 
 def test_the_sample_is_balanced_and_follows_the_conventions_of_esnli():
     corpus = read_corpus("sample")
-    assert Counter(pair.label for pair in corpus.pairs) == dict.fromkeys(LABELS, 67)
+    assert Counter(pair.label for pair in corpus.examples) == dict.fromkeys(LABELS, 67)
     assert (corpus.name, corpus.skipped, corpus.unaligned) == ("sample", {}, 0)
-    for pair in corpus.pairs:
+    for pair in corpus.examples:
         assert any(pair.premise_highlights[0]) == (pair.label != "neutral"), pair.id
         assert any(pair.hypothesis_highlights[0]), pair.id
 
@@ -86,6 +86,6 @@ def test_reading_imports_no_tensorflow():
 )
 def test_the_official_files_give_the_reference_figures(real_data, split, pairs, tokens, rate):
     corpus = read_corpus(real_data / "esnli" / f"esnli_{split}.csv.gz")
-    flags = [flag for pair in corpus.pairs for flag in pair.premise_highlights[0] + pair.hypothesis_highlights[0]]
-    assert (len(corpus.pairs), len(flags), round(sum(flags) / len(flags), 4)) == (pairs, tokens, rate)
-    assert {len(pair.premise_highlights) for pair in corpus.pairs} == {3}
+    flags = [flag for pair in corpus.examples for flag in pair.premise_highlights[0] + pair.hypothesis_highlights[0]]
+    assert (len(corpus.examples), len(flags), round(sum(flags) / len(flags), 4)) == (pairs, tokens, rate)
+    assert {len(pair.premise_highlights) for pair in corpus.examples} == {3}

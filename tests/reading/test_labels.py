@@ -1,29 +1,101 @@
 import pytest
 
+from kerasplaus.data.task import NLI, PAIR, SINGLE, Task
 from kerasplaus.errors import KerasplausError
-from kerasplaus.reading.labels import LabelReader
+from kerasplaus.reading.corpus import read_corpus
+
+SENTIMENT = Task((), ("Positive", "Negative"))
 
 
-def test_the_assumed_order_of_numbers_is_said_once(caplog):
-    read = LabelReader("pairs.csv")
-    assert [read(cell, 2) for cell in ("0", "1.0", "2", "-1")] == ["entailment", "neutral", "contradiction", None]
-    (message,) = caplog.messages
+@pytest.fixture
+def read(write):
+    def read(cells, fields=PAIR, **options):
+        rows = "".join(f'{"a," * len(fields)}"{cell}"\n' for cell in cells)
+        corpus = read_corpus(write(",".join(fields) + ",label\n" + rows), **options)
+        return corpus.task, [example.label for example in corpus.examples]
+
+    return read
+
+
+def test_the_assumed_order_of_numbers_is_said_once(read, caplog):
+    assert read(["0", "1.0", "2", "-1"]) == (NLI, ["entailment", "neutral", "contradiction"])
+    [message] = [message for message in caplog.messages if "numbers" in message]
     assert "0 entailment, 1 neutral, 2 contradiction" in message
     assert "--label-order" in message
 
 
-def test_a_given_order_is_used_without_a_warning(caplog):
-    assert LabelReader("pairs.csv", ["Contradiction", "e", "neutral"])("1", 2) == "entailment"
+def test_a_given_order_is_used_without_a_warning(read, caplog):
+    assert read(["1"], label_order=["Contradiction", "e", "neutral"]) == (NLI, ["entailment"])
+    assert read(["1", "YES"], label_order=["yes", "no"]) == (Task(PAIR, ("yes", "no")), ["no", "yes"])
     assert caplog.messages == []
 
 
-@pytest.mark.parametrize("order", [[], ["e", "n"], ["e", "e", "c"], ["yes", "maybe", "no"]])
-def test_an_order_must_name_each_label_once(order):
+@pytest.mark.parametrize("order", [[], ["e"], ["e", "E", "c"], ["yes", ""], "yes,no"])
+def test_an_order_must_name_each_label_once(read, order):
     with pytest.raises(KerasplausError, match="--label-order"):
-        LabelReader("pairs.csv", order)
+        read(["0"], label_order=order)
 
 
 @pytest.mark.parametrize("cell", ["maybe", "3", "0.5", "not_entailment", "True", "long\n" * 1000])
-def test_an_unknown_label_gives_one_short_line(cell):
-    with pytest.raises(KerasplausError, match=r'^pairs\.csv, line 14: unknown label ".{1,60}"\. Use entailment.*\Z'):
-        LabelReader("pairs.csv")(cell, 14)
+def test_a_stray_label_in_nli_gives_one_short_line(read, cell):
+    with pytest.raises(KerasplausError, match=r'pairs\.csv, line 3: unknown label ".{1,60}"\. Use entailment.*\Z'):
+        read(["neutral", cell, "Entailment"])
+
+
+def test_xnlis_spelling_of_contradiction(read):
+    assert read(["contradictory", "entailment"]) == (NLI, ["contradiction", "entailment"])
+
+
+@pytest.mark.parametrize(
+    ("fields", "cells", "labels"),
+    [
+        (PAIR, ["neutral", "Disagree", "agree", "AGREE"], ("agree", "Disagree", "neutral")),
+        (PAIR, ["0", "10", "2", "-1"], ("-1", "0", "2", "10")),
+        (SINGLE, ["1.0", "-1", "0"], ("-1", "0", "1")),
+        (SINGLE, ["neutral", "entailment", "-"], ("-", "entailment", "neutral")),
+    ],
+)
+def test_any_other_file_has_its_own_labels_and_only_an_empty_cell_is_none(read, fields, cells, labels):
+    task, found = read([*cells, ""], fields)
+    assert task == Task(fields, labels)
+    assert len(found) == len(cells) and set(found) == set(labels)
+
+
+def test_a_models_labels_meet_the_datas_by_name(read, caplog):
+    assert read(["negative", "POSITIVE"], SINGLE, model=SENTIMENT)[1] == ["Negative", "Positive"]
+    assert read(["0", "1"], SINGLE, model=SENTIMENT, label_order=["negative", "positive"])[1] == [
+        "Negative",
+        "Positive",
+    ]
+    assert read(["2", "1"], SINGLE, model=Task((), ("1", "2")))[1] == ["2", "1"]
+    assert caplog.messages == []
+
+
+@pytest.mark.parametrize("fields", [PAIR, SINGLE])
+def test_other_numbers_count_along_the_models_labels_with_a_warning(read, caplog, fields):
+    assert read(["0", "1"], fields, model=SENTIMENT) == (Task(fields, SENTIMENT.labels), ["Positive", "Negative"])
+    assert "0 Positive, 1 Negative" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("fields", "cells", "model", "message"),
+    [
+        (
+            SINGLE,
+            ["pos", "neg"],
+            SENTIMENT,
+            '"pos", "neg" do not meet the model\'s, "Positive", "Negative".*--model-labels',
+        ),
+        (PAIR, ["entailment"], SENTIMENT, "do not meet"),
+        (PAIR, ["same", "other"], NLI, "do not meet"),
+        (SINGLE, ["pos"], NLI, "these are single texts, and the model takes pairs"),
+    ],
+)
+def test_a_model_of_another_task_gets_one_line(read, fields, cells, model, message):
+    with pytest.raises(KerasplausError, match=message):
+        read(cells, fields, model=model)
+
+
+def test_a_column_of_ids_is_not_taken_for_labels(read):
+    with pytest.raises(KerasplausError, match="over the limit of 1,000 labels"):
+        read(range(1001), SINGLE)

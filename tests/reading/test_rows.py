@@ -11,7 +11,7 @@ from kerasplaus.reading.rows import read_rows
 def test_without_annotations_every_row_comes_back_with_its_id(write):
     long = "x " * (MAX_TOKENS + 1)
     path = write(f"id,premise,hypothesis,label\n1,a,b,maybe\n2,,b,-\n\n3,{long},b,e\n4,a,b,c,e\n5,a\n")
-    assert [(row.pair.id, row.line, row.problem) for row in read_rows(path, with_annotations=False)] == [
+    assert [(row.example.id, row.line, row.problem) for row in read_rows(path, with_annotations=False)] == [
         ("1", 2, None),
         ("2", 3, "empty premise"),
         ("3", 5, "the premise has 2,049 tokens, over the limit of 2,048"),
@@ -35,7 +35,7 @@ def test_an_unquoted_comma_is_an_error_and_not_a_shifted_row(write):
 @pytest.mark.parametrize("word", ["null", "NA", "None", "n/a", "nan"])
 def test_words_that_mean_missing_elsewhere_are_text(write, word):
     (row,) = read_rows(write(f"premise,hypothesis\na,{word}\n"))
-    assert (row.pair.hypothesis, row.problem) == (word, None)
+    assert (row.example.hypothesis, row.problem) == (word, None)
 
 
 def test_json_values_keep_their_meaning(write):
@@ -46,7 +46,7 @@ def test_json_values_keep_their_meaning(write):
         {"premise": "a", "hypothesis": float("nan")},
         {"premise": "a"},
     ]
-    assert [row.pair for row in read_rows(write(json.dumps(objects)))] == [
+    assert [row.example for row in read_rows(write(json.dumps(objects)))] == [
         Pair("café", "42", id=0),
         Pair("\ufffd", "b", id="007"),
         *[Pair("a", "")] * 3,
@@ -61,10 +61,10 @@ def test_a_list_of_words_is_not_taken_for_a_sentence(write):
 def test_an_annotator_with_two_empty_cells_is_absent(write):
     marked = ",".join(f"premise_marked_{k},hypothesis_marked_{k}" for k in (1, 2, 3))
     (row,) = read_rows(write(f"premise,hypothesis,{marked}\na b,c,*a* b,c,,*c*,,\n"))
-    assert row.pair.premise_highlights == ((True, False), (False, False))
-    assert row.pair.hypothesis_highlights == ((False,), (True,))
+    assert row.example.premise_highlights == ((True, False), (False, False))
+    assert row.example.hypothesis_highlights == ((False,), (True,))
 
 
 def test_a_repeated_premise_is_stored_once(write):
     first, second = read_rows(write("premise,hypothesis\nA dog runs.,a\nA dog runs.,b\n"))
-    assert first.pair.premise is second.pair.premise
+    assert first.example.premise is second.example.premise

@@ -6,8 +6,8 @@ import pytest
 from kerasplaus.data.examples import Pair
 from kerasplaus.errors import KerasplausError
 from kerasplaus.report.figures.scores import FIGURES
-from kerasplaus.report.page.rendering import _TEMPLATES
 from kerasplaus.report.tables.scores import score_tables
+from kerasplaus.report.templates import TEMPLATES
 from kerasplaus.report.writing import write_report
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -24,7 +24,7 @@ def test_every_figure_and_table_is_written_in_both_formats(full_report):
 
 
 def test_the_page_has_a_place_for_every_figure_and_table(scores):
-    parts = [part for section in _TEMPLATES.get_template("sections.html").module.sections for part in section["parts"]]
+    parts = [part for section in TEMPLATES.get_template("sections.html").module.sections for part in section["parts"]]
     assert sorted(parts) == sorted(list(score_tables(scores)) + [f"{n}.png" for n in FIGURES])
 
 

@@ -1,3 +1,5 @@
+import unicodedata
+
 import tensorflow as tf
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -7,7 +9,30 @@ from kerasplaus.serving.graph_tokens import EMPTY, tokenize_in_graph
 
 in_graph = tf.function(tokenize_in_graph, input_signature=[tf.TensorSpec((None,), tf.string)], autograph=False)
 
-PIECES = ["n't", "N’T", "'s", "'re", "'ll", "'", "n", "t", "do", " ", "\t", "\xa0", "\n", ".", "_", "İ", "Σ", "é", "½"]
+PIECES = [
+    "\u0301",
+    "ि",
+    "\ufe0f",
+    "n't",
+    "N’T",
+    "'s",
+    "'re",
+    "'ll",
+    "'",
+    "n",
+    "t",
+    "do",
+    " ",
+    "\t",
+    "\xa0",
+    "\n",
+    ".",
+    "_",
+    "İ",
+    "Σ",
+    "é",
+    "½",
+]
 TEXTS = st.lists(st.sampled_from(PIECES) | st.characters(codec="utf-8", exclude_categories=["Cn"])).map("".join)
 
 
@@ -15,5 +40,8 @@ TEXTS = st.lists(st.sampled_from(PIECES) | st.characters(codec="utf-8", exclude_
 @given(st.lists(TEXTS, min_size=1, max_size=4))
 @example(["don'tn't 'sn't n't't don 't", "狗在跑 🐕‍🦺", "", "ΟΔΟΣ", "a\x00b\x1fc"])
 def test_the_graph_tokenises_as_python_does(texts):
-    found = [[token.decode() for token in row] for row in in_graph(tf.constant(texts)).to_list()]
+    found = [
+        [unicodedata.normalize("NFC", token.decode()) for token in row]
+        for row in in_graph(tf.constant(texts)).to_list()
+    ]
     assert found == [tokenize(text) or [EMPTY] for text in texts]

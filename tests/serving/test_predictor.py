@@ -75,6 +75,6 @@ def test_a_damaged_folder_is_called_damaged(model_folder, tmp_path, name, harm):
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "kerasplaus.json").write_text('{"format": 2}')
-    with pytest.raises(KerasplausError, match=r"format 2.*Upgrade"):
+    (tmp_path / "kerasplaus.json").write_text('{"format": 99}')
+    with pytest.raises(KerasplausError, match=r"format 99.*Upgrade"):
         kerasplaus.load(tmp_path)

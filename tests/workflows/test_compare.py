@@ -106,7 +106,7 @@ def test_lost_or_changed_maps_cost_only_the_intervals(weak, copy, damage, reason
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"format": 2}', "format 2 is newer"),
+        ('{"format": 99}', "format 99 is newer"),
         ("{", "not valid JSON"),
         ("[]", "not kerasplaus"),
         ('{"format": 1}', "not kerasplaus"),

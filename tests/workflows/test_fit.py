@@ -12,9 +12,10 @@ from kerasplaus import KerasplausError, Pair
 from kerasplaus.data.texts import Texts
 from kerasplaus.models.network import embedding_table
 from kerasplaus.training.checkpoints import Progress
-from kerasplaus.workflows.training_data import read_splits
+from kerasplaus.training.splits import read_splits
+from kerasplaus.training.start import plan_start
 
-workflow = import_module("kerasplaus.workflows.fit")
+workflow = import_module("kerasplaus.training.run")
 PAIR = [("A dog runs.", "It moves.")]
 
 
@@ -34,8 +35,8 @@ def test_the_earliest_of_the_best_epochs_is_kept():
 
 def test_held_out_pairs_share_no_premise_with_the_rest():
     training, dev = read_splits("sample", None, limit=None, seed=3, columns=None, label_order=None)
-    assert len(training.pairs) + len(dev.pairs) == 201
-    assert not {pair.premise for pair in training.pairs} & {pair.premise for pair in dev.pairs}
+    assert len(training.examples) + len(dev.examples) == 201
+    assert not {pair.premise for pair in training.examples} & {pair.premise for pair in dev.examples}
 
 
 def test_an_interrupted_run_resumes_to_the_very_same_weights(model, tiny, tmp_path, monkeypatch):
@@ -70,7 +71,7 @@ def test_a_finished_model_is_not_overwritten_unasked(model, tiny):
 
 
 def test_a_full_disk_keeps_the_old_model_and_the_checkpoint(model, tiny, tmp_path, monkeypatch):
-    def fill_the_disk(folder, weights):
+    def fill_the_disk(folder, weights, temperature):
         folder.write()
         raise OSError(errno.ENOSPC, "No space left on device")
 
@@ -116,9 +117,7 @@ def test_highlights_make_attention_plausible_beside_plain_pairs(model, tiny, tmp
 def test_init_learns_new_words_and_leaves_frozen_ones(model, tiny, tmp_path):
     pairs = [Pair(f"A zorblat eats {i} pies.", "It eats.", "entailment") for i in range(9)]
     frozen = replace(tiny, train_vectors=False, epochs=1, learning_rate=0.01, batch_size=2)
-    start = workflow._prepare(
-        *read_splits(pairs, pairs, limit=None, seed=0, columns=None, label_order=None), "bundled", frozen, model.folder
-    )[0]
+    start = plan_start(Texts.of(pairs), kerasplaus.load_vectors(), frozen, model.folder)
     adapted = kerasplaus.fit(pairs, tmp_path, dev=pairs, init=model.path, settings=frozen)
     old, new = embedding_table(model.keras_model).numpy(), embedding_table(adapted.keras_model).numpy()
     assert adapted.folder.vocabulary.words[len(old) - 2 :] == ["zorblat"]

@@ -202,8 +202,12 @@ def test_vectors_that_lack_most_words_get_a_warning(caplog):
         ({"maps": {"random": []}}, "built-in map"),
         ({"maps": {"<b>": []}}, "cannot name a map"),
         ({"columns": {"premise": "a"}}, "how to read a file"),
-        ({"data": []}, "no pairs"),
-        ({"data": ["A dog."]}, "not a pair"),
+        ({"data": []}, "no usable pairs"),
+        ({"data": [("A dog.", "It is."), "A dog."]}, "not a pair"),
+        ({"limit": 0}, "The limit"),
+        ({"samples": 1}, "samples"),
+        ({"signed": "negative"}, "keep, positive or absolute"),
+        ({"prior": PLAIN}, "needs highlights"),
     ],
 )
 def test_a_bad_argument_gets_one_clear_line(options, message):

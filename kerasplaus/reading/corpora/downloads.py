@@ -23,7 +23,7 @@ RETRY = Retry(3, backoff_factor=0.5, status_forcelist=(429, 500, 502, 503, 504),
 
 @dataclass(frozen=True)
 class RemoteFile:
-    """A file to download. One without a known hash must be a zip, whose own checksums are tested in its place."""
+    """A file to download. Without a known hash, a zip's own checksums are tested, and any other file's size."""
 
     url: str
     max_bytes: int
@@ -47,7 +47,7 @@ def fetch(remote: RemoteFile, *, advice: str) -> Path:
     try:
         if path.is_file():
             # Unpacking a large zip takes a minute, and its reader tests the checksum again anyway.
-            if _is_intact(remote, path) if remote.sha256 else zipfile.is_zipfile(path):
+            if _is_intact(remote, path) if path.suffix != ".zip" or remote.sha256 else zipfile.is_zipfile(path):
                 return path
             logger.warning("%s is damaged, so it is downloaded again.", path)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -95,6 +95,8 @@ def _is_intact(remote: RemoteFile, path: Path) -> bool:
     if remote.sha256 is not None:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest() == remote.sha256
+    if path.suffix != ".zip":
+        return 0 < path.stat().st_size <= remote.max_bytes
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None

@@ -15,7 +15,7 @@ Lines = Iterator[tuple[int, str]]
 
 
 def read_delimited(name: str, lines: Lines, columns: Columns) -> Iterator[Record]:
-    """The header is the first line that names both sentences, and it shows which delimiter the file uses."""
+    """The header is the first line that names the text or both sentences. It shows which delimiter is used."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW))
     header, delimiter, header_text = _find_header(name, lines, columns)
     if not header:
@@ -23,9 +23,14 @@ def read_delimited(name: str, lines: Lines, columns: Columns) -> Iterator[Record
     # SNLI, MultiNLI, GLUE and SICK never quote a cell, so their quotation marks belong to the sentences.
     published = '"' not in header_text and not {"sentence1", "sentence_A"}.isdisjoint(header)
     # GLUE puts the gold label last, after as many annotators' labels as the row has.
-    ragged = header[-1] == "gold_label" and header[-2].startswith("label")
+    ragged = len(header) > 2 and header[-1] == "gold_label" and header[-2].startswith("label")
 
-    rows = _tabbed_rows(lines, len(header), published) if delimiter == "\t" else _quoted_rows(name, lines, delimiter)
+    if delimiter == "\t":
+        rows = _tabbed_rows(lines, len(header), published)
+    else:  # spans count a text's leading spaces, unless the header shows that a space follows each delimiter
+        rows = _quoted_rows(
+            name, lines, delimiter, trim=not columns.has_spans(header) or f"{delimiter} " in header_text
+        )
     for number, cells in rows:
         if is_blank(cells) or tuple(cells) == header:  # files joined with `cat` repeat their header
             continue
@@ -35,14 +40,14 @@ def read_delimited(name: str, lines: Lines, columns: Columns) -> Iterator[Record
 
 
 def _find_header(name: str, lines: Lines, columns: Columns) -> tuple[tuple[str, ...], str, str]:
-    nearest: tuple[tuple[int, bool], int, list[str]] | None = None
+    nearest: tuple[tuple[float, bool], int, list[str]] | None = None
     for number, text in islice(((number, text) for number, text in lines if text.strip()), MAX_TITLE_ROWS + 1):
         if JSON_START.match(text):
             raise error_at(name, number, "JSON starts here, under other text. Remove the lines above it.")
         for delimiter in sorted(DELIMITERS, key=text.count, reverse=True):
             cells = next(csv.reader([text.rstrip("\n")], delimiter=delimiter, skipinitialspace=True))
-            likeness = (columns.sentences_named(cells), len(cells) > 1)
-            if likeness[0] == 2 and len(cells) > 1:
+            likeness = (columns.texts_named(cells), len(cells) > 1)
+            if likeness[0] == 1:
                 columns.require(cells, number)
                 return tuple(cells), delimiter, text
             if nearest is None or likeness > nearest[0]:
@@ -52,7 +57,7 @@ def _find_header(name: str, lines: Lines, columns: Columns) -> tuple[tuple[str, 
     return (), "", ""
 
 
-def _quoted_rows(name: str, lines: Lines, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _quoted_rows(name: str, lines: Lines, delimiter: str, *, trim: bool) -> Iterator[tuple[int, list[str]]]:
     """Standard CSV, in which a quoted cell may run over several lines."""
     start = size = 0
 
@@ -65,7 +70,7 @@ def _quoted_rows(name: str, lines: Lines, delimiter: str) -> Iterator[tuple[int,
             yield text
 
     try:
-        for cells in csv.reader(texts(), delimiter=delimiter, skipinitialspace=True, strict=True):
+        for cells in csv.reader(texts(), delimiter=delimiter, skipinitialspace=trim, strict=True):
             yield start, cells
             start = size = 0
     except csv.Error as error:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from kerasplaus.errors import KerasplausError, error_at
-from kerasplaus.reading.columns import Columns, Record
+from kerasplaus.reading.columns import Record, Require
 from kerasplaus.reading.formats.text import MAX_ROW, ROW_TOO_LONG
 
 # A bracket alone does not make JSON: a title above a table may read "[draft]".
@@ -17,7 +17,7 @@ _SPACE = re.compile(r"\s*")
 _DECODER = json.JSONDecoder(strict=False)  # a raw tab in a string is harmless
 
 
-def read_json(name: str, pieces: Iterator[str], columns: Columns) -> Iterator[Record]:
+def read_json(name: str, pieces: Iterator[str], require: Require) -> Iterator[Record]:
     """A key that an object lacks is an empty cell, but one of the first objects must have all that are required."""
     records = _records(name, pieces)
     first: list[Record] = []
@@ -25,7 +25,7 @@ def read_json(name: str, pieces: Iterator[str], columns: Columns) -> Iterator[Re
     for record in islice(records, _OBJECTS_TO_TRY):
         first.append(record)
         try:
-            columns.require(record.header, record.line)
+            require(record.header, record.line)
             break
         except KerasplausError as error:
             errors.append(error)
@@ -74,7 +74,7 @@ class _Cursor:
 
     def record(self) -> Record:
         if self.peek() != "{":
-            raise error_at(self._name, self.line, 'expected a JSON object such as {"premise": …, "hypothesis": …}.')
+            raise error_at(self._name, self.line, 'expected a JSON object, such as {"id": …, "label": …}.')
         try:
             row, end = _DECODER.raw_decode(self._text, self._at)
         except RecursionError:

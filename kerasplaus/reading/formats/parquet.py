@@ -1,5 +1,6 @@
 """Records from a Parquet file, which is how Hugging Face publishes corpora."""
 
+import json
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -27,18 +28,24 @@ def read_parquet(stream: Stream, columns: Columns) -> Iterator[Record]:
         columns.require(schema.names, 1)
         header = tuple(filter(columns.is_used, schema.names))
         for field in schema:
-            if field.name in header and field.type.num_fields:
+            if field.name in header and field.type.num_fields and not columns.has_spans([field.name]):
                 raise KerasplausError(f"{stream.name}: the column {quoted(field.name)} holds lists. Write it as text.")
+        label = columns.layout(header, 1).label
+        columns.label_order = None if label is None else _class_names(schema.metadata, header[label])
         metadata = pyarrow.parquet.read_metadata(stream.file)
         # A run of equal rows takes no space even unpacked, so each row counts as a short line of text.
         check_expansion(stream.name, packed=stream.file.seek(0, os.SEEK_END), unpacked=32 * metadata.num_rows)
         number = 0
         for group in range(metadata.num_row_groups):
             stored = metadata.row_group(group)
-            chunks = [c for c in map(stored.column, range(stored.num_columns)) if c.path_in_schema in header]
+            chunks = [c for c in map(stored.column, range(stored.num_columns)) if _is_ours(c, header)]
             _check_size(stream.name, chunks)
             # A text that the file stores once for many rows stays stored once, until each row asks for it.
-            shared = [c.path_in_schema for c in chunks if not any("DELTA" in encoding for encoding in c.encodings)]
+            shared = [
+                c.path_in_schema
+                for c in chunks
+                if c.path_in_schema in header and not any("DELTA" in encoding for encoding in c.encodings)
+            ]
             file = pyarrow.parquet.ParquetFile(stream.file, metadata=metadata, read_dictionary=shared, pre_buffer=False)
             for batch in file.iter_batches(1024, row_groups=[group], columns=list(header), use_threads=False):
                 names = tuple(batch.schema.names)
@@ -52,6 +59,19 @@ def read_parquet(stream: Stream, columns: Columns) -> Iterator[Record]:
         raise KerasplausError(
             f"{stream.name}: the Parquet file is cut short or damaged ({quoted(error)}). Copy or download it again."
         ) from error
+
+
+def _is_ours(chunk: Any, header: tuple[str, ...]) -> bool:
+    """Whether a chunk is of one of our columns, or of the lists inside one."""
+    return any(chunk.path_in_schema == name or chunk.path_in_schema.startswith(f"{name}.") for name in header)
+
+
+def _class_names(metadata: dict[bytes, bytes] | None, column: str) -> list[str] | None:
+    """Hugging Face stores a `ClassLabel` as numbers, and their names in the file's metadata."""
+    try:
+        return list(json.loads((metadata or {})[b"huggingface"])["info"]["features"][column]["names"])
+    except (LookupError, TypeError, ValueError, RecursionError):
+        return None
 
 
 def _check_size(name: str, chunks: list[Any]) -> None:

@@ -59,10 +59,10 @@ def _records(name: str, sheets: list[Any], columns: Columns) -> Iterator[Record]
     tops = [(sheet, top) for sheet in sheets if (top := _likeliest_header(name, sheet, columns))]
     if not tops:
         return
-    with_pairs = [(sheet, top) for sheet, top in tops if columns.sentences_named(top[1]) == 2]
-    sheet, (header_line, header) = (with_pairs or tops)[0]
+    with_texts = [(sheet, top) for sheet, top in tops if columns.texts_named(top[1]) == 1]
+    sheet, (header_line, header) = (with_texts or tops)[0]
     columns.require(header, header_line)
-    if others := [other.title for other, _ in with_pairs[1:]]:
+    if others := [other.title for other, _ in with_texts[1:]]:
         logger.warning("%s: only the sheet %s is read, and not %s.", name, quoted(sheet.title), listed(others))
     for number, cells in _rows(name, sheet):
         if number > header_line:
@@ -74,7 +74,7 @@ def _likeliest_header(name: str, sheet: Any, columns: Columns) -> tuple[int, tup
         (number, tuple("" if cell is None else str(cell) for cell in cells))
         for number, cells in islice(_rows(name, sheet), MAX_TITLE_ROWS + 1)
     ]
-    return max(top, key=lambda row: (columns.sentences_named(row[1]), sum(map(bool, row[1])) > 1), default=None)
+    return max(top, key=lambda row: (columns.texts_named(row[1]), sum(map(bool, row[1])) > 1), default=None)
 
 
 def _rows(name: str, sheet: Any) -> Iterator[tuple[int, tuple[object, ...]]]:

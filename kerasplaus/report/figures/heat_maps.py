@@ -13,9 +13,10 @@ from matplotlib.textpath import text_to_path
 from numpy.typing import ArrayLike
 
 from kerasplaus.arrays import Array
+from kerasplaus.data.task import PAIR
 from kerasplaus.errors import KerasplausError
 from kerasplaus.report.figures.style import INK, MUTED, RULE, font, lettering
-from kerasplaus.report.words import DARK_FROM, RAMP, shades
+from kerasplaus.report.words import DARK_FROM, RAMP, background, shades
 
 SHADES = LinearSegmentedColormap.from_list("shades", np.divide(RAMP, 255))
 MOST_WORDS = 200  # of a sentence in `draw_maps`
@@ -34,13 +35,20 @@ def draw_maps(
 ) -> Figure:
     """Draw a pair's words on shaded boxes, one row a map, so that a word's weights stand in a column.
 
-    `maps` gives each name the premise's weights and the hypothesis's. In each sentence the largest weight is darkest.
-    A long sentence wraps, and past 200 tokens it is cut short, which the figure says.
+    `maps` gives each name the premise's weights and the hypothesis's. In each sentence the largest weight is darkest,
+    and a negative one is orange. A long sentence wraps, and past 200 tokens it is cut short, which the figure says.
 
     >>> figure = draw_maps(["a", "dog", "runs"], ["it", "moves"], {"attention": ([0.1, 0.3, 0.6], [0.2, 0.8])})
     """
-    if not maps:
+    if not maps or any(len(weights) != 2 for weights in maps.values()):
         raise KerasplausError("There is no map to draw. Pass {name: (premise weights, hypothesis weights)}.")
+    return draw_fields(dict(zip(PAIR, (premise_tokens, hypothesis_tokens), strict=True)), maps, title=title)
+
+
+def draw_fields(
+    fields: Mapping[str, Sequence[str]], maps: Mapping[str, Sequence[ArrayLike]], *, title: str = ""
+) -> Figure:
+    """`draw_maps` for the tokens of any fields."""
     figure = Figure()
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
@@ -52,14 +60,16 @@ def draw_maps(
         title = lettering(title, most=110)
         axes.text(_MARGIN, y + 7, title, fontproperties=font(12), color=INK, va="center")
         right, y = max(right, _MARGIN + _width(title, font(12))), y + 26
-    for side, (heading, tokens) in enumerate([("PREMISE", premise_tokens), ("HYPOTHESIS", hypothesis_tokens)]):
-        rows = [shades(tokens, weights[side]) for weights in maps.values()]
+    signed = False
+    for side, (field, tokens) in enumerate(fields.items()):
+        rows, heading = [shades(tokens, weights[side]) for weights in maps.values()], field.upper()
+        signed |= bool((np.array(rows) < 0).any())
         if len(tokens) > MOST_WORDS:
             heading += f" (the first {MOST_WORDS} of {len(tokens):,} tokens)"
         axes.text(left, y + 6, heading, fontsize=8, color=MUTED, va="center")
         end, y = _draw_sentence(axes, tokens[:MOST_WORDS], names, rows, left, y + 16)
         right = max(right, end)
-    _draw_key(axes, right, y + 2)
+    _draw_key(axes, right, y + 2, signed=signed)
 
     width, height = right + _MARGIN, y + 8 + _MARGIN
     axes.set(xlim=(0, width), ylim=(height, 0))
@@ -128,7 +138,10 @@ def _draw_sentence(
             baseline = y + 0.68 * _BOX_HEIGHT
             axes.text(left - 10, baseline, name, fontproperties=font(10), color=MUTED, ha="right")
             for number, x, width in line:
-                colour, ink = SHADES(row[number]), "white" if row[number] >= DARK_FROM else "black"
+                colour, ink = (
+                    np.divide(background(row[number]), 255),
+                    "white" if abs(row[number]) >= DARK_FROM else "black",
+                )
                 axes.add_artist(FancyBboxPatch((x, y), width, _BOX_HEIGHT, "round,pad=0,rounding_size=4", color=colour))
                 axes.text(x + width / 2, baseline, words[number], fontproperties=font(11), color=ink, ha="center")
             y += _BOX_HEIGHT + _GAP
@@ -136,11 +149,13 @@ def _draw_sentence(
     return right, y
 
 
-def _draw_key(axes: Axes, right: float, y: float) -> None:
-    ramp = np.linspace(0, 1, 64)[None]
-    axes.imshow(ramp, cmap=SHADES, extent=(right - 116, right - 26, y + 6, y), aspect="auto")
-    axes.text(right - 121, y + 3, "less weight", fontsize=8, color=MUTED, ha="right", va="center")
-    axes.text(right - 21, y + 3, "more", fontsize=8, color=MUTED, va="center")
+def _draw_key(axes: Axes, right: float, y: float, *, signed: bool) -> None:
+    ramp = np.array([[background(shade) for shade in np.linspace(-signed, 1, 64)]], np.uint8)
+    low, high = ("negative", "positive") if signed else ("less weight", "more")
+    end = right - _width(high, font(8)) - 5
+    axes.imshow(ramp, extent=(end - 90, end, y + 6, y), aspect="auto")
+    axes.text(end - 95, y + 3, low, fontsize=8, color=MUTED, ha="right", va="center")
+    axes.text(end + 5, y + 3, high, fontsize=8, color=MUTED, va="center")
 
 
 def _ticks(tokens: Sequence[str]) -> tuple[range, list[str]]:

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from kerasplaus.arrays import Array
 from kerasplaus.maps.heuristic import cosine_matrix
 from kerasplaus.metrics.pooled import Curve
-from kerasplaus.report.figures.heat_maps import SHADES, draw_maps, draw_similarity
+from kerasplaus.report.figures.heat_maps import SHADES, draw_fields, draw_similarity
 from kerasplaus.report.figures.style import BLUE, GREEN, INK, MUTED, ORANGE, PINK, RED, SKY, font, lettering, tidy
 from kerasplaus.report.tables.scores import HEADINGS, tag_shares, weight_holders
 from kerasplaus.report.words import DARK_FROM
@@ -45,7 +45,7 @@ def draw_average_precision(result: Result) -> Figure | None:
         axes.plot(row["average_precision"], y, "o", color=colour)
         if interval := row["average_precision_interval"]:
             axes.plot(interval, [y, y], color=colour, linewidth=2)
-    axes.axvline(result.scores["highlight_rate"], color=INK, linestyle=":")
+    axes.axvline(result.scores["highlight_rate"] or 0, color=INK, linestyle=":")
     return _figure_of(axes)
 
 
@@ -146,13 +146,17 @@ def draw_example_maps(result: Result) -> Figure:
     chosen, selection, texts = typical_example(result), result.selection, result.prediction.texts
     one, places = texts.take(chosen), texts.examples.tokens_of(chosen)
     maps = {"highlights": selection.truth} if selection.has_highlights else {}
-    maps["heuristic"] = selection.similarity.heuristic
+    if selection.similarity:
+        maps["heuristic"] = selection.similarity.heuristic
     maps |= {name: values for name, values in result.shown.items() if name not in _BASELINES}
-    [(premise, hypothesis)] = one.token_lists()
-    return draw_maps(premise, hypothesis, {name: one.split(values[places])[0] for name, values in maps.items()})
+    fields = dict(zip(one.fields, one.token_lists()[0], strict=True))
+    maps = maps or result.shown
+    return draw_fields(fields, {name: one.split(values[places])[0] for name, values in maps.items()})
 
 
-def draw_example_similarity(result: Result) -> Figure:
+def draw_example_similarity(result: Result) -> Figure | None:
+    if result.selection.similarity is None:
+        return None
     one = result.prediction.texts.take(typical_example(result))
     [(premise, hypothesis)], [(first, second)] = one.token_lists(), one.split(one.codes)
     return draw_similarity(premise, hypothesis, cosine_matrix(first, second, result.selection.similarity.unit))

@@ -25,9 +25,9 @@ async function unpack() {
   for (const pair of data.pairs) {
     pair.searched = [pair.id, pair.text, ...pair.tokens].join(" ").toLowerCase();
     pair.tokens = pair.tokens.map((sentence) => sentence.split(" "));
-    const [premise, hypothesis] = pair.tokens.map((tokens) => tokens.length);
-    pair.values = take(data.maps.length * (premise + hypothesis));
-    pair.matrix = premise * hypothesis <= data.mostCells ? take(premise * hypothesis) : null;
+    const [first, second = 0] = pair.tokens.map((tokens) => tokens.length);
+    pair.values = take(data.maps.length * (first + second));
+    pair.matrix = second && first * second <= data.mostCells ? take(first * second) : null;
     pair.outcome = pair.label && pair.predicted ? (pair.label === pair.predicted ? "right" : "wrong") : null;
   }
   return data;
@@ -35,18 +35,19 @@ async function unpack() {
 
 // One map's hundredths over one sentence.
 function weights(pair, map, side) {
-  const [premise, hypothesis] = pair.tokens.map((tokens) => tokens.length);
-  const start = map * (premise + hypothesis) + side * premise;
+  const [first, second = 0] = pair.tokens.map((tokens) => tokens.length);
+  const start = map * (first + second) + side * first;
   return pair.values.subarray(start, start + pair.tokens[side].length);
 }
 
 const decimal = (hundredths) => (hundredths / 100).toFixed(2);
 
 function shaded(data, cell, hundredths) {
-  const place = (Math.max(hundredths, 0) / 100) * (data.ramp.length - 1);
-  const [from, to] = [data.ramp[Math.floor(place)], data.ramp[Math.ceil(place)]];
+  const ramp = hundredths < 0 ? data.negativeRamp : data.ramp;
+  const place = (Math.abs(hundredths) / 100) * (ramp.length - 1);
+  const [from, to] = [ramp[Math.floor(place)], ramp[Math.ceil(place)]];
   cell.style.background = `rgb(${from.map((part, i) => Math.round(part + (to[i] - part) * (place % 1)))})`;
-  cell.style.color = hundredths >= 100 * data.darkFrom ? "#fff" : "#000";
+  cell.style.color = Math.abs(hundredths) >= 100 * data.darkFrom ? "#fff" : "#000";
   return cell;
 }
 
@@ -63,10 +64,10 @@ function sentenceRow(data, pair, map, side, name, withValues) {
 
 function similarityMatrix(data, pair) {
   if (!pair.matrix) return element("p", "caption", "This pair is too long for its matrix to be shown.");
-  const [premise, hypothesis] = pair.tokens;
-  const head = element("tr", "", ...["", ...premise].map((token) => element("th", "", token)));
-  const rows = hypothesis.map((token, row) => {
-    const values = premise.map((_, column) => pair.matrix[column * hypothesis.length + row]);
+  const [across, down] = pair.tokens;
+  const head = element("tr", "", ...["", ...across].map((token) => element("th", "", token)));
+  const rows = down.map((token, row) => {
+    const values = across.map((_, column) => pair.matrix[column * down.length + row]);
     const cells = values.map((value) => shaded(data, element("td", "", decimal(value)), value));
     return element("tr", "", element("th", "", token), ...cells);
   });
@@ -82,6 +83,7 @@ function everyMap(data, pair) {
     element("h4", "", name),
     ...maps.map((map) => sentenceRow(data, pair, map, side, data.maps[map], true)),
   ]);
+  if (data.fields.length === 1) return sentences;
   return [...sentences, element("h4", "", "similarity of each two words"), similarityMatrix(data, pair)];
 }
 
@@ -94,9 +96,9 @@ function card(data, pair) {
     add(`${mark}predicted: ${pair.predicted} (${pair.confidence.toFixed(2)})`, pair.outcome);
   }
   add(pair.scored ? `agreement: ${pair.agreement?.toFixed(2) ?? "undefined"}` : "not scored", "agreement");
-  if (!hasMap(pair, MAIN)) add(`no ${data.maps[MAIN]} map for this pair`);
+  if (!hasMap(pair, MAIN)) add(`no ${data.maps[MAIN]} map for this ${data.noun}`);
 
-  const details = element("details", "", element("summary", "", "Every map, and the similarity matrix"));
+  const details = element("details", "", element("summary", "", data.fields.length === 1 ? "Every map" : "Every map, and the similarity matrix"));
   details.addEventListener("toggle", () => details.append(...everyMap(data, pair)), { once: true });
   const sentences = data.fields.map((name, side) => sentenceRow(data, pair, MAIN, side, name, false));
   return element("article", "", facts, ...sentences, details);
@@ -128,7 +130,7 @@ function start(data) {
   function refresh() {
     pairs = matchingPairs(data);
     const [found, all] = [pairs, data.pairs].map((list) => list.length.toLocaleString("en"));
-    byId("count").textContent = `${found} of ${all} pairs`;
+    byId("count").textContent = `${found} of ${all} ${data.noun}s`;
     cards.replaceChildren();
     showMore();
   }

@@ -1,7 +1,7 @@
 """The pairs of a study, packed small for the page's pair browser. `browser.js` unpacks them.
 
 The packing is base64 of zlib of a line of JSON, a newline, and signed bytes. The bytes are hundredths: for each pair
-in turn, each map over its tokens, then its similarity matrix row by row.
+in turn, each map over its tokens, then, for a pair, its similarity matrix row by row.
 """
 
 import base64
@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from kerasplaus.arrays import Array
+from kerasplaus.data.task import noun
 from kerasplaus.errors import printable
 from kerasplaus.maps.heuristic import cosine_matrix
-from kerasplaus.report.words import DARK_FROM, RAMP
+from kerasplaus.report.words import DARK_FROM, NEGATIVE_RAMP, RAMP
 from kerasplaus.study.result import Result
 
 BUDGET = 7_000_000  # bytes of the page, which with its figures stays under 10 MB
@@ -34,23 +35,26 @@ def pack_pairs(result: Result, *, budget: int = BUDGET) -> tuple[str, int]:
 
 def _pack(result: Result, chosen: Array) -> str:
     selection, texts = result.selection, result.prediction.texts.take(chosen)
-    shown = result.shown | {"heuristic": selection.similarity.heuristic}  # which is known for every pair, scored or not
+    similarity = selection.similarity
+    shown = result.shown | ({"heuristic": similarity.heuristic} if similarity else {})
     rows = [("highlights" if selection.has_highlights else "truth", selection.truth), *shown.items()]
     places = result.prediction.texts.examples.tokens_of(chosen)
     maps = np.stack([_hundredths(values[places]) for _, values in rows], axis=1)
-    words, unit = [printable(word) for word in texts.words], selection.similarity.unit.astype(np.float32)
+    words, unit = [printable(word) for word in texts.words], similarity.unit.astype(np.float32) if similarity else None
 
     pairs, numbers = [], []
     for n, fields, values in zip(chosen.tolist(), texts.split(texts.codes), texts.examples.split(maps), strict=True):
         numbers.append(values.T.tobytes())
-        if len(fields[0]) * len(fields[1]) <= MOST_CELLS:
+        if unit is not None and len(fields[0]) * len(fields[1]) <= MOST_CELLS:
             numbers.append(_hundredths(cosine_matrix(fields[0], fields[1], unit)).tobytes())
         tokens = [" ".join(words[code] for code in codes.tolist()) for codes in fields]
         pairs.append(_facts(result, n) | {"tokens": tokens})
     head = {
         "fields": texts.fields,
         "maps": [printable(name) for name, _ in rows],
+        "noun": noun(texts.fields),
         "ramp": RAMP,
+        "negativeRamp": NEGATIVE_RAMP,
         "darkFrom": DARK_FROM,
         "mostCells": MOST_CELLS,
         "pairs": pairs,
@@ -61,9 +65,9 @@ def _pack(result: Result, chosen: Array) -> str:
 
 def _facts(result: Result, n: int) -> dict[str, Any]:
     prediction = result.prediction
-    example, agreement = prediction.corpus.pairs[n], float(result.agreement[n])
+    example, agreement = prediction.corpus.examples[n], float(result.agreement[n])
     return {
-        "id": f"pair {n + 1}" if example.id is None else printable(str(example.id)),
+        "id": f"{noun(example.fields)} {n + 1}" if example.id is None else printable(str(example.id)),
         "text": printable(" ".join(example.texts)),
         "label": example.label,
         "predicted": None if prediction.predicted is None else prediction.corpus.task.labels[prediction.predicted[n]],

@@ -5,24 +5,14 @@ import hashlib
 from collections.abc import Mapping
 from importlib.resources import files
 
-import jinja2
 from markupsafe import Markup
 
-from kerasplaus.errors import printable
 from kerasplaus.report.page.packing import pack_pairs
-from kerasplaus.report.tables.scores import truth_in_words
+from kerasplaus.report.tables.scores import noun_of, truth_in_words
 from kerasplaus.report.tables.table import Table
+from kerasplaus.report.templates import TEMPLATES
 from kerasplaus.report.verdict import summary, verdict
 from kerasplaus.study.result import Result
-
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__, ""),
-    autoescape=True,
-    finalize=lambda value: printable(value) if type(value) is str else value,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
 
 
 def render_page(result: Result, tables: Mapping[str, Table], pictures: Mapping[str, bytes]) -> str:
@@ -33,12 +23,13 @@ def render_page(result: Result, tables: Mapping[str, Table], pictures: Mapping[s
     style, script = (
         files(__package__).joinpath(name).read_text(encoding="utf-8") for name in ("page.css", "browser.js")
     )
-    return _TEMPLATES.get_template("page.html").render(
+    return TEMPLATES.get_template("page.html").render(
         style=Markup(style),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         scores=result.scores,
         task=result.prediction.corpus.task,
+        noun=noun_of(result.scores),
         summary=summary(result.scores),
         verdict=verdict(result.scores),
         truth=truth_in_words(result.scores),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kerasplaus.report.tables.scores import HEADLINE, INTERVALS, figure_table
+from kerasplaus.report.tables.scores import HEADLINE, figure_table, intervals_in_words
 from kerasplaus.report.tables.table import DIFFERENCE, Table
 
 _CLASSIFICATION = ("accuracy", "macro_f1")
@@ -15,7 +15,14 @@ def comparison_tables(comparison: dict[str, Any]) -> list[Table]:
     main_maps = {f"{name}: {scores['main_map']}": scores["maps"][scores["main_map"]] for name, scores in runs.items()}
     tables = [
         figure_table("classification", "Classification", "", runs, _CLASSIFICATION, first="run"),
-        figure_table("maps", "Each run's main map", INTERVALS, main_maps, _MAP_FIGURES, first="run"),
+        figure_table(
+            "maps",
+            "Each run's main map",
+            intervals_in_words(comparison["runs"][0]["scores"]),
+            main_maps,
+            _MAP_FIGURES,
+            first="run",
+        ),
     ]
     for difference in comparison["differences"]:
         title = f"{difference['run']} minus {difference['against']}"

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from kerasplaus.data.task import noun
 from kerasplaus.report.tables.table import COUNT, SHARE, Column, Table
 
 
@@ -13,15 +14,20 @@ def description_tables(description: dict[str, Any]) -> list[Table]:
             "labels",
             "Labels",
             "",
-            [Column("label"), Column("pairs", COUNT), Column("share", SHARE), Column("highlight rate", SHARE)],
+            [
+                Column("label"),
+                Column(f"{noun(tuple(description['fields']))}s", COUNT),
+                Column("share", SHARE),
+                Column("highlight rate", SHARE),
+            ],
             [[label, row["pairs"], row["share"], row["highlight_rate"]] for label, row in labels.items()],
         ),
         Table(
             "lengths",
-            "Tokens a sentence",
+            "Lengths in tokens",
             "",
             [
-                Column("side"),
+                Column("field"),
                 *(Column(heading, ",.1f") for heading in ("mean", "median", "95th percentile")),
                 Column("shortest", COUNT),
                 Column("longest", COUNT),

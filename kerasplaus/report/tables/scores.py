@@ -1,15 +1,19 @@
 """The tables of one run of `score`. Each is made from the dictionary saved as `scores.json`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from kerasplaus.data.task import NLI
+from kerasplaus.data.task import noun
+from kerasplaus.reading.sources import SAMPLES
 from kerasplaus.report.tables.table import COUNT, DIFFERENCE, FIGURE, P_VALUE, SHARE, Cell, Column, Reported, Table
 from kerasplaus.study.result import Scores
+from kerasplaus.study.saved_runs import task_of
 
 HEADINGS = {
     "accuracy": "accuracy",
     "macro_f1": "macro F1",
+    "calibration_error": "calibration error",
     "auroc": "AUROC",
     "average_precision": "average precision",
     "token_f1": "token F1",
@@ -30,9 +34,12 @@ HEADINGS = {
     "spearman_p": "Spearman p",
     "jensen_shannon": "Jensen-Shannon divergence",
 }
-INTERVALS = "Brackets hold 95% intervals from resampling premises. They leave out the variance between training runs."
 HEADLINE = ("auroc", "average_precision", "token_f1")
 FAITHFULNESS = ("comprehensiveness", "sufficiency", "kendall_tau_erasure")
+
+# Tables that depend on the model even if it has no map, and those that never do. Classification has it as its row.
+_OF_THE_MODEL = ("faithfulness", "differences", "confusion_matrix", "by_prediction")
+_OF_NO_MODEL = ("correlation", "per_sentence", "supplied_accuracy", "classification")
 
 
 def score_tables(scores: Scores) -> dict[str, Table]:
@@ -46,14 +53,29 @@ def score_tables(scores: Scores) -> dict[str, Table]:
         *_classification(scores),
         *(_breakdown(scores, kind) for kind in ("label", "side", "prediction")),
     ]
-    return {table.name: table for table in tables}
+    has_maps = "model" in scores["map_sources"].values()
+    needs_model = {*_OF_THE_MODEL, *(table.name for table in tables if has_maps and table.name not in _OF_NO_MODEL)}
+    return {
+        table.name: replace(table, model=scores["model"]) if table.name in needs_model else table for table in tables
+    }
+
+
+def noun_of(scores: Scores) -> str:
+    return noun(task_of(scores).fields)
+
+
+def intervals_in_words(scores: Scores) -> str:
+    unit = task_of(scores).fields[0]
+    return f"Brackets hold 95% intervals from resampling {unit}s. They leave out the variance between training runs."
 
 
 def truth_in_words(scores: Scores) -> str:
     """What the maps were scored against."""
     if scores["truth"] == "heuristic":
         return f"the words whose heuristic score is above {scores['truth_epsilon']:g}"
-    if scores["data"] == "sample":
+    if scores["truth"] == "none":
+        return "no highlights"
+    if scores["data"] in SAMPLES:
         return "the sample's model-labelled highlights"
     return {
         "first": "the highlights of annotator 1",
@@ -104,7 +126,7 @@ def _against_the_truth(scores: Scores) -> list[Table]:
         figure_table(
             "plausibility",
             f"Plausibility: each map against {truth_in_words(scores)}",
-            f"{chance}Token F1 is at the threshold {scores['threshold']:g}. {INTERVALS}",
+            f"{chance}Token F1 is at the threshold {scores['threshold']:g}. {intervals_in_words(scores)}",
             maps,
             HEADLINE,
         ),
@@ -220,7 +242,12 @@ def _faithfulness(scores: Scores) -> list[Table]:
             "faithfulness",
             "Faithfulness: does the prediction depend on the map's words?",
             "The fall in the predicted class's probability when the map's top words are deleted (comprehensiveness: "
-            "higher is better), or are all that is kept (sufficiency: lower is better).",
+            "higher is better), or are all that is kept (sufficiency: lower is better)."
+            + "".join(
+                f" The supplied map {name} is measured on {scores['model']}, not on the model that made it."
+                for name, source in scores["map_sources"].items()
+                if source == "supplied"
+            ),
             scores["maps"],
             FAITHFULNESS,
         ),
@@ -235,8 +262,15 @@ def _faithfulness(scores: Scores) -> list[Table]:
             "completeness",
             "Completeness of integrated gradients",
             "How far the attributions' sum lies from the change in the output. It should be near zero.",
-            [Column("over pairs"), Column("error", ".4f")],
+            [Column("over examples"), Column("error", ".4f")],
             [[key, error] for key, error in completeness.items()],
+        ),
+        Table(
+            "seconds",
+            "Time taken by each explainer",
+            "An input that an earlier explainer had run was not run again.",
+            [Column("map"), Column("seconds", ",.1f")],
+            [[name, seconds] for name, seconds in scores["seconds"].items()],
         ),
     ]
 
@@ -245,18 +279,32 @@ def _classification(scores: Scores) -> list[Table]:
     return [
         figure_table(
             "classification",
-            "Classification, over all labelled pairs",
+            f"Classification, over all labelled {noun_of(scores)}s",
             "",
             {scores["model"] or "": scores},
-            ("accuracy", "macro_f1"),
+            ("accuracy", "macro_f1", "calibration_error"),
             first="model",
+        ),
+        Table(
+            "supplied_accuracy",
+            "Accuracy of the predictions that came with the supplied maps",
+            "",
+            [Column("map"), Column("accuracy", FIGURE), Column(f"labelled {noun_of(scores)}s", COUNT)],
+            [
+                [name, figures["accuracy"], figures["accuracy_pairs"]]
+                for name, figures in scores["maps"].items()
+                if "accuracy" in figures and scores["map_sources"][name] == "supplied"
+            ],
         ),
         Table(
             "confusion_matrix",
             "Confusion matrix",
             "Rows are gold labels, and columns are predictions.",
-            [Column("gold label"), *(Column(label, COUNT) for label in NLI.labels)],
-            [[label, *counts] for label, counts in zip(NLI.labels, scores["confusion_matrix"] or [], strict=False)],
+            [Column("gold label"), *(Column(label, COUNT) for label in scores["task_labels"])],
+            [
+                [label, *counts]
+                for label, counts in zip(scores["task_labels"], scores["confusion_matrix"] or [], strict=False)
+            ],
         ),
     ]
 
@@ -273,7 +321,7 @@ def _breakdown(scores: Scores, kind: str) -> Table:
         f"by_{kind}",
         f"By {kind}",
         "Chance for average precision is the highlight rate, which differs from part to part.",
-        [Column("map"), Column(kind), Column("pairs", COUNT), Column("highlight rate", FIGURE)]
+        [Column("map"), Column(kind), Column(f"{noun_of(scores)}s", COUNT), Column("highlight rate", FIGURE)]
         + [Column(HEADINGS[key], FIGURE) for key in HEADLINE],
         rows,
     )

@@ -69,6 +69,11 @@ class Table:
     caption: str
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
+    model: str | None = None  # that some of its figures depend on
+
+    @property
+    def heading(self) -> str:
+        return self.title + (f" (model: {self.model})" if self.model else "")
 
     def has_figures(self) -> bool:
         """Whether any number in it is defined."""
@@ -87,7 +92,7 @@ class Table:
             if sum((other.width or 0) + 2 for other in blocks[-1]) + (column.width or 0) > WIDTH:
                 blocks.append([first])
             blocks[-1].append(column)
-        return "\n".join(filter(None, [wrapped(self.title), "\n\n".join(map(_drawn, blocks)), wrapped(self.caption)]))
+        return "\n".join(filter(None, [wrapped(self.heading), "\n\n".join(map(_drawn, blocks)), wrapped(self.caption)]))
 
     def as_csv(self) -> str:
         """Unrounded numbers, an interval as two more columns, and an empty field for what is undefined."""
@@ -102,6 +107,7 @@ class Table:
                 for end, word in enumerate(["low", "high"]):
                     ends = [estimate.interval[end] if estimate.interval else None for estimate in estimates]
                     fields.append([f"{column.heading} {word}", *ends])
+        fields += [["model", *[self.model] * len(self.rows)]] if self.model else []
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(map(_not_a_formula, row) for row in zip(*fields, strict=True))
         return text.getvalue()
@@ -115,11 +121,15 @@ class Table:
         ]
         alignment = "".join("r" if column.format else "l" for column in self.columns)
         lines = [
-            *(f"% {printable(text)}" for text in (self.title, self.caption) if text),
+            *(f"% {printable(text)}" for text in (self.heading, self.caption) if text),
             r"% Needs \usepackage{booktabs}.",
         ]
         lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", rf"{head} \\", r"\midrule"]
-        return "\n".join([*lines, *(rf"{row} \\" for row in body), r"\bottomrule", r"\end{tabular}", ""])
+        lines += [*(rf"{row} \\" for row in body), r"\bottomrule"]
+        if self.model:
+            name = printable(self.model).translate(_LATEX)
+            lines.append(rf"\multicolumn{{{len(self.columns)}}}{{l}}{{\footnotesize Model: {name}}} \\")
+        return "\n".join([*lines, r"\end{tabular}", ""])
 
     def shown(self) -> list[list[tuple[str, str]]]:
         """Each cell as its text and its interval's text."""

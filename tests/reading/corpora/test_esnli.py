@@ -10,13 +10,13 @@ from kerasplaus.reading.corpus import read_corpus
 
 def test_bare_esnli_downloads_only_the_test_split(esnli_server):
     corpus = read_corpus("esnli")
-    assert (corpus.name, corpus.pairs[0].id, len(corpus.pairs[0].premise_highlights)) == ("esnli:test", "x1", 3)
+    assert (corpus.name, corpus.examples[0].id, len(corpus.examples[0].premise_highlights)) == ("esnli:test", "x1", 3)
     assert esnli_server.requests == ["esnli_test.csv"]
 
 
 def test_train_joins_its_two_files_and_survives_their_flaws(esnli_server):
     corpus = read_corpus("esnli:train")
-    assert [pair.id for pair in corpus.pairs] == ["t1", "t3"]
+    assert [pair.id for pair in corpus.examples] == ["t1", "t3"]
     assert (corpus.skipped, corpus.unaligned) == ({"empty hypothesis": 1}, 1)
 
 

@@ -13,7 +13,7 @@ SENTENCES = st.text("ab é,;|\t\n\"'\\", min_size=1, max_size=8).map(str.strip).
 
 
 def sentences(path):
-    return [(row.pair.premise, row.pair.hypothesis) for row in read_rows(path)]
+    return [(row.example.premise, row.example.hypothesis) for row in read_rows(path)]
 
 
 @settings(derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -34,7 +34,7 @@ def test_what_a_csv_writer_wrote_is_read_back(write, rows, delimiter, quoting, e
 
 def test_titles_blank_rows_and_repeated_headers_are_not_data(write):
     path = write('[draft] My "pairs, 2024\n;;\npremise;hypothesis\n"a\nb";c\n;\n \npremise;hypothesis\nd;e;;\n')
-    assert [(row.line, row.pair.premise) for row in read_rows(path)] == [(4, "a\nb"), (9, "d")]
+    assert [(row.line, row.example.premise) for row in read_rows(path)] == [(4, "a\nb"), (9, "d")]
 
 
 @pytest.mark.parametrize("header", ["sentence1\tsentence2", "premise\thypothesis"])

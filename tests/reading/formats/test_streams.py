@@ -76,6 +76,6 @@ SEEDS = [TEXT, TEXT.replace(b",", b"\t"), b'[{"premise": "a", "hypothesis": "b"}
 @given(seed=st.sampled_from(SEEDS), at=st.integers(0, 45), cut=st.integers(0, 3), noise=st.binary(max_size=4))
 def test_a_damaged_file_gives_pairs_or_one_line(write, seed, at, cut, noise):
     try:
-        assert read_corpus(write(seed[:at] + noise + seed[at + cut :])).pairs
+        assert read_corpus(write(seed[:at] + noise + seed[at + cut :])).examples
     except KerasplausError as error:
         assert str(error).isprintable()

@@ -44,7 +44,7 @@ def test_a_line_over_the_limit_is_refused(write):
 def test_the_start_of_a_stream_is_never_cut_inside_a_character(write, monkeypatch, encoding, size):
     monkeypatch.setattr("kerasplaus.reading.rows.START", size)
     rows = read_rows(write((TEXT + "Tea 🙂 at the café.,It’s open.\n" * 20).encode(encoding)), with_annotations=False)
-    assert [row.pair.premise for row in rows] == ["A café.", *["Tea 🙂 at the café."] * 20]
+    assert [row.example.premise for row in rows] == ["A café.", *["Tea 🙂 at the café."] * 20]
 
 
 def test_a_late_byte_that_does_not_decode_is_named_by_its_line(write, monkeypatch):

@@ -76,7 +76,7 @@ def test_search_filters_and_more(visit, full_study, full_report):
     page.select_option("#label", "")
     page.select_option("#outcome", "")
     page.fill("#search", "SOCCER park")
-    texts = [f"{pair.premise} {pair.hypothesis}".lower() for pair in full_study.prediction.corpus.pairs]
+    texts = [f"{pair.premise} {pair.hypothesis}".lower() for pair in full_study.prediction.corpus.examples]
     assert count(page) == sum("soccer" in text and "park" in text for text in texts) > 0
     page.fill("#search", "(no such [words")
     assert count(page) == 0 and page.is_hidden("#more")
@@ -92,7 +92,7 @@ def test_pairs_sort_by_agreement(visit, full_study, full_report, order, sign):
 
 def test_a_pair_shows_the_studys_own_maps_and_matrix(visit, full_study, full_report):
     page, last = visit(full_report), np.flatnonzero(full_study.selection.scored)[-1:]
-    page.fill("#search", full_study.prediction.corpus.pairs[last[0]].id)
+    page.fill("#search", full_study.prediction.corpus.examples[last[0]].id)
     open_first_pair(page)
     one = full_study.prediction.texts.take(last)
     maps = np.stack([full_study.selection.truth, *full_study.shown.values()])[

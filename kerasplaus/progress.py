@@ -1,0 +1,41 @@
+"""Showing that slow work goes on: a bar in a terminal or a notebook, and plain lines in a log."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from tqdm import tqdm
+
+log = logging.getLogger(__name__)
+
+FIRST_LINE, LONGEST_WAIT = 5.0, 60.0  # seconds; each wait is twice the last
+T = TypeVar("T")
+
+
+@contextmanager
+def progress(title: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
+    """Yields a function to call with each amount of work done."""
+    if (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules:
+        with tqdm(desc=title, total=total, unit=f" {unit}", leave=False, delay=1) as bar:
+            yield bar.update
+        return
+    done, said, wait = 0, time.monotonic(), FIRST_LINE
+
+    def advance(amount: int) -> None:
+        nonlocal done, said, wait
+        done += amount
+        if time.monotonic() - said >= wait:
+            log.info(f"{title}: {done:,} of {total:,} {unit}")
+            said, wait = time.monotonic(), min(2 * wait, LONGEST_WAIT)
+
+    yield advance
+
+
+def tracked(items: Collection[T], title: str, unit: str) -> Iterator[T]:
+    with progress(title, len(items), unit) as advance:
+        for item in items:
+            yield item
+            advance(1)
