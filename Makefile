@@ -3,7 +3,7 @@ DATA ?= esnli:dev
 TEXTS ?= yelp-hat:dev
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark check-install
+.PHONY: demo test test-transformers lint benchmark check-install
 
 demo: .venv/installed
 	$(BIN)/kerasplaus fit --data sample --units 32 --epochs 3 --batch-size 16 --out out/demo/model --overwrite
@@ -14,6 +14,9 @@ demo: .venv/installed
 test: .venv/installed-test
 	$(BIN)/pytest -n 2 --dist loadfile
 
+test-transformers: .venv/installed-test .venv/installed-benchmark
+	$(BIN)/pytest tests/adapters/test_transformer.py tests/maps/test_lime.py tests/benchmarks -k "not prints_a_row"
+
 lint: .venv/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -23,6 +26,7 @@ lint: .venv/installed-lint
 benchmark: .venv/installed-benchmark
 	$(BIN)/python benchmarks/speed.py --data $(DATA)
 	$(BIN)/python benchmarks/speed.py --data $(TEXTS)
+	$(BIN)/python benchmarks/explainers.py --data $(DATA)
 
 check-install:
 	PYTHON=$(PYTHON) bash .ci/check-install

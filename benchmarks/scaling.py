@@ -19,7 +19,7 @@ from kerasplaus import Pair, read_pairs
 from kerasplaus.data.tokens import tokenize
 
 
-def write_pairs(pairs: list[Pair], count: int, path: Path) -> Path:
+def write_pairs(pairs: list[Pair], count: int, path: Path, *, numbered: bool = True) -> Path:
     def starred(sentence: str, annotators: tuple[tuple[bool, ...], ...]) -> tuple[str, str]:
         tokens = tokenize(sentence)
         flags = annotators[0] if annotators else [False] * len(tokens)
@@ -28,7 +28,7 @@ def write_pairs(pairs: list[Pair], count: int, path: Path) -> Path:
     sides = [(starred(p.premise, p.premise_highlights), starred(p.hypothesis, p.hypothesis_highlights)) for p in pairs]
     with path.open("w", encoding="utf-8") as file:
         for number, (pair, texts) in enumerate(islice(cycle(zip(pairs, sides, strict=True)), count)):
-            record, turn = {"label": pair.label}, number // len(pairs)
+            record, turn = {"label": pair.label}, number // len(pairs) if numbered else ""
             for side, (plain, marked) in zip(("premise", "hypothesis"), texts, strict=True):
                 record |= {side: f"{plain} {turn}", f"{side}_marked": f"{marked} {turn}"}
             print(json.dumps(record), file=file)

@@ -94,10 +94,10 @@ def plan_text_rows(corpus: Corpus, count: int, settings: Settings) -> tuple[list
     samples = [sample_batches(whole, plan, wanted) for plan in plans]
     ours, by_length = ([examples.batch(batch) for batch in sample] for sample in samples)
     rows = [Row(OURS, ours, threads_per_operation(), packed=True), *_torch_rows(by_length)]
+    here, there = (tokens_a_pair(whole, sample) for sample in samples)
     note = (
-        f"{len(by_length)} batches of {size} from {len(whole):,} texts. Tokens a text: "
-        f"{tokens_a_pair(whole, samples[0]):.0f} in our batches and {tokens_a_pair(whole, samples[1]):.0f} in the peers', "
-        f"which are {padding_share(whole, samples[1]):.0%} padding. {settings.units} units, {len(vocabulary):,} words."
+        f"{len(by_length)} batches of {size} from {len(whole):,} texts. Tokens a text: {here:.0f} in our batches, and "
+        f"{there:.0f} in the peers', which are {padding_share(whole, samples[1]):.0%} padding. {settings.units} units."
     )
     return rows, (len(vocabulary), VECTOR_SIZE), note
 

@@ -1,6 +1,7 @@
 """Our network as a classifier, over any number of examples."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +16,7 @@ from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.layers.attention_parts import Tensor
 from kerasplaus.layers.packed_lstm import inference_only
 from kerasplaus.maps.classifier import Classifier
-from kerasplaus.models.batching import plan_batches
+from kerasplaus.models.batching import plan_batches, tight_batches
 from kerasplaus.models.gradients import build_slope, small_batches
 from kerasplaus.models.ids import token_ids
 from kerasplaus.models.network import named_outputs, per_field
@@ -40,16 +41,10 @@ class Runner(Classifier):
         self.step = _traced(lambda ids: both(ids), per_field(model))
 
     def probabilities(self, texts: Texts) -> Array:
-        return self.attention(texts)[0]
+        return self._run(texts, tight_batches(texts, BATCH_SIZE // 2))[0]
 
     def attention(self, texts: Texts, merge: str = "max") -> tuple[Array, Array]:
-        ids = token_ids(texts, self.vocabulary)
-        probabilities = np.empty((len(texts), len(self.task.labels)), np.float32)
-        attention = np.empty(len(ids), np.float32)
-        for batch in plan_batches(texts, BATCH_SIZE):
-            probabilities[batch], weights = self.step(texts.pad(ids, batch))
-            texts.unpad(weights, batch, out=attention)
-        return probabilities, attention
+        return self._run(texts, plan_batches(texts, BATCH_SIZE))
 
     def gradients(self, texts: Texts, classes: Array, gates: Array, shares: Array) -> tuple[Array, Array]:
         ids = token_ids(texts, self.vocabulary)
@@ -79,6 +74,20 @@ class Runner(Classifier):
 
     def unknown(self, texts: Texts) -> Array:
         return ~texts.per_token(self.vocabulary.__contains__)
+
+    def _run(self, texts: Texts, batches: list[Array]) -> tuple[Array, Array]:
+        """Two batches at a time: much of the network is one small operation after another, which leaves cores idle."""
+        ids, step = token_ids(texts, self.vocabulary), self.step.get_concrete_function()
+        probabilities = np.empty((len(texts), len(self.task.labels)), np.float32)
+        attention = np.empty(len(ids), np.float32)
+
+        def run(batch: Array) -> None:
+            probabilities[batch], weights = step([tf.constant(field) for field in texts.pad(ids, batch)])
+            texts.unpad(weights, batch, out=attention)
+
+        with ThreadPoolExecutor(2) as threads:
+            list(threads.map(run, batches))
+        return probabilities, attention
 
     @cached_property
     def _slope(self) -> Any:

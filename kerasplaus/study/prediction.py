@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from kerasplaus.arrays import Array
 from kerasplaus.data.texts import Texts
 from kerasplaus.maps.classifier import Classifier
@@ -39,4 +41,7 @@ def predict(corpus: Corpus, classifier: Classifier | None, options: Options) -> 
     cautions = classifier.cautions(texts)
     if "attention" in classifier.offers:
         return Prediction(corpus, texts, gold, classifier, cautions, *classifier.attention(texts, options.merge))
-    return Prediction(corpus, texts, gold, classifier, cautions, classifier.probabilities(texts))
+    _, firsts, which = np.unique(classifier.keys(texts), return_index=True, return_inverse=True)
+    distinct = np.sort(firsts)
+    probabilities = classifier.probabilities(texts.take(distinct))[np.searchsorted(distinct, firsts[which])]
+    return Prediction(corpus, texts, gold, classifier, cautions, probabilities)

@@ -138,3 +138,13 @@ def test_on_a_gpu_the_stock_path_is_chosen_and_agrees_with_the_packed_one(encode
     chosen, _ = encoder_and_stock(packed=None)
     # A GPU multiplies in TensorFloat-32, which keeps about three digits.
     assert_same([chosen, encoders[0]], [[[1, 2, 3], [4]], [[5, 6]]], tolerance=1e-2)
+
+
+def test_ids_past_the_vocabulary_get_unrelated_vectors_of_the_usual_size():
+    encoder = PackedEncoder(5, 300, 2, unknown_scale=0.4)
+    encoder.build((None, None))
+    ids = np.append(3, np.random.default_rng(0).integers(5, 2**30, 200)).astype("int32")
+    known, *unknown = encoder.look_up(tf.constant(ids)).numpy()
+    np.testing.assert_array_equal(known, encoder.embedding.embeddings.numpy()[3])
+    assert np.std(unknown) == pytest.approx(0.4, rel=0.02)
+    assert np.abs(np.corrcoef(unknown) - np.eye(200)).max() < 0.3

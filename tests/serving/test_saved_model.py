@@ -104,3 +104,14 @@ print(out["probabilities"].numpy().tolist())
 def test_a_model_folder_does_not_reveal_where_it_was_written(model_folder):
     place = model_folder.parent.name.encode()
     assert [path.name for path in model_folder.rglob("*") if path.is_file() and place + b"/" in path.read_bytes()] == []
+
+
+def test_an_unknown_word_is_itself_and_no_other_in_the_graph_too(loaded, serve):
+    pairs = [("Zorblat won.", "Zorblat won."), ("Zorblat won.", "Quimble won.")]
+    (premise, _), (same, other) = (ids[:, 0] for ids in loaded.encode(pairs))
+    assert premise == same != other
+    served = serve(pairs)
+    np.testing.assert_allclose(served["probabilities"], loaded.predict(pairs), atol=1e-5)
+    assert np.abs(np.diff(served["probabilities"], axis=0)).max() > 1e-4
+    np.testing.assert_allclose(served["unknown_share"], 1 / 3)
+    assert loaded.explain(pairs)[1].unknown_words == ["zorblat", "quimble"]

@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
+import kerasplaus
 from kerasplaus.data import parts_of_speech
 from kerasplaus.data.examples import Pair
 from kerasplaus.data.texts import Texts
@@ -246,3 +247,33 @@ def test_the_baselines_on_the_real_test_set(real_data):
         assert [round(scores["maps"][name][key], 3) for key in ("auroc", "average_precision")] == figures
     human = [round(row["human_auroc"], 3) for row in scores["against_heuristic"]]
     assert human == [0.646, 0.651, 0.655, 0.651, 0.643, 0.630]
+
+
+def signed_records():
+    """+0.4 on exactly the highlights, −0.5 on one other word of each sentence, and 0 elsewhere."""
+    records = [{"predicted_label": "neutral" if n % 4 else "entailment"} for n in range(len(ENTAILED))]
+    for record, pair in zip(records, ENTAILED, strict=True):
+        for field, text, [flags] in zip(pair.fields, pair.texts, pair.highlights, strict=True):
+            record[f"{field}_tokens"] = kerasplaus.tokenize(text)
+            record[f"{field}_weights"] = [*(0.4 * np.array(flags[:-1])), -0.5]
+    return records
+
+
+def test_a_signed_map_gets_a_note_and_can_be_scored_by_its_positive_part():
+    keep, positive, absolute = (
+        score(ENTAILED, model=None, maps={"lime": signed_records()}, signed=signed)
+        for signed in ("keep", "positive", "absolute")
+    )
+    assert keep["maps"]["lime"]["token_f1"] < 0.6 < absolute["maps"]["lime"]["token_f1"] < 1
+    assert positive["maps"]["lime"]["token_f1"] == 1
+    assert any("negative weights in lime" in note and "--signed positive" in note for note in keep["notes"])
+
+
+def test_a_supplied_maps_accuracy_is_its_own_and_its_faithfulness_names_both_models():
+    model = kerasplaus.wrap(lambda pairs: [[0.8, 0.1, 0.1]] * len(pairs), kerasplaus.LABELS, name="judge")
+    scores = score(ENTAILED, model=model, limit=8, maps={"bert": signed_records()}, faithfulness=True)
+    assert (scores["accuracy"], scores["maps"]["bert"]["accuracy"]) == (1, 0.25)
+    assert scores["maps"]["bert"]["faithfulness_model"] == "judge"
+    assert any("bert is measured on the model judge" in note for note in scores["notes"])
+    with pytest.raises(KerasplausError, match="built-in map"):
+        score(ENTAILED, model=model, maps={"lime": signed_records()}, explainers="lime")

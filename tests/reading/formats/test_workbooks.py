@@ -29,7 +29,7 @@ def save(tmp_path):
 
 def test_the_table_is_found_behind_notes_and_titles(save, caplog):
     (row,) = read_rows(save(notes=[["How to annotate"]], first=[["Batch 1"], [], *TABLE, [None, " "]], second=TABLE))
-    assert (row.example, row.line) == (Pair("a", "42", "entailment", 7), 4)
+    assert (row.example, row.line) == (Pair("a", "42", "0", 7), 4)
     assert 'only the sheet "first" is read, and not "second"' in caplog.text
 
 

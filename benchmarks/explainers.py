@@ -1,0 +1,164 @@
+"""Our explainers beside Captum's, the lime package's and a plain loop, on one transformer, in one process.
+
+    python benchmarks/explainers.py --data FILE
+
+A peer is first tried at several batch settings, and is then timed at its best. Ours starts each round with an empty
+memory of inputs. Every row includes the cutting of words and the tokeniser.
+"""
+
+import argparse
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from captum.attr import FeatureAblation, LayerIntegratedGradients
+from lime.lime_text import LimeTextExplainer
+
+import kerasplaus
+from kerasplaus.arrays import Array
+from kerasplaus.data.texts import Texts
+from kerasplaus.maps.erasure import erasure_map
+from kerasplaus.maps.gradients import integrated_gradients_map
+from kerasplaus.maps.lime import lime_map
+from kerasplaus.maps.probe import Probe
+from kerasplaus.study.faithfulness import PERCENTAGES, deletion_effects
+
+POINTS, SAMPLES = 16, 200
+
+
+class Peers:
+    """Each method takes the pairs and a batch setting, and gives the same figures as ours."""
+
+    def __init__(self, classifier: Any) -> None:
+        self.classifier, self.model, self.tokenizer = classifier, classifier.model, classifier.tokenizer
+
+    def run(self, pairs: Sequence[Sequence[str]], batch: int) -> torch.Tensor:
+        parts = []
+        for start in range(0, len(pairs), batch):
+            inputs = self.tokenizer(
+                *map(list, zip(*pairs[start : start + batch], strict=True)), padding=True, return_tensors="pt"
+            )
+            with torch.no_grad():
+                parts.append(self.model(**inputs).logits.softmax(-1))
+        return torch.cat(parts)
+
+    def copies(self, one: Texts, batch: int, kept: Any) -> torch.Tensor:
+        return self.run(one.take(np.zeros(len(kept), int)).keep(np.asarray(kept, bool).ravel()).strings(), batch)
+
+    def erasure(self, probe: Probe, batch: int) -> Array:
+        maps = []
+        for one, label in _each(probe):
+            ablation = FeatureAblation(partial(self.copies, one, batch))
+            maps.append(
+                ablation.attribute(torch.ones(1, len(one.codes)), target=label, perturbations_per_eval=batch)[0]
+            )
+        return np.concatenate(maps)
+
+    def integrated_gradients(self, probe: Probe, batch: int) -> Array:
+        """`batch` pairs at once, with all their points."""
+
+        def forward(ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+            return self.model(ids, attention_mask=mask).logits.softmax(-1)
+
+        method, weights = (
+            LayerIntegratedGradients(forward, self.model.get_input_embeddings()),
+            np.zeros(len(probe.texts.codes)),
+        )
+        links, strings = (
+            self.classifier._links(probe.texts, self.classifier._encode(probe.texts)),
+            probe.texts.strings(),
+        )
+        for part in np.array_split(np.argsort(probe.texts.examples.lengths), -(-len(strings) // batch)):
+            inputs = self.tokenizer(
+                *map(list, zip(*(strings[i] for i in part), strict=True)), padding=True, return_tensors="pt"
+            )
+            special = torch.isin(inputs.input_ids, torch.tensor(self.tokenizer.all_special_ids))
+            baseline = torch.where(special, inputs.input_ids, self.tokenizer.pad_token_id)
+            found = method.attribute(
+                inputs.input_ids, baseline, probe.classes[part].tolist(), inputs.attention_mask, n_steps=POINTS
+            )
+            for i, row in zip(part, found.sum(-1).detach().numpy(), strict=True):
+                links[i].share(row, out=weights)
+        return weights
+
+    def lime(self, probe: Probe, batch: int) -> None:
+        explainer = LimeTextExplainer(bow=False, feature_selection="none", mask_string="", random_state=0)
+        for pair, label in zip(probe.texts.strings(), probe.classes, strict=True):
+            explainer.explain_instance(
+                "\n".join(pair),
+                lambda texts: self.run([text.split("\n") for text in texts], batch).numpy(),
+                [label],
+                num_samples=SAMPLES,
+            )
+
+    def deletions(self, probe: Probe, batch: int) -> Array:
+        """One pair at a time, its ten copies in batches of `batch`. The map ranks the words by position."""
+        effects = []
+        for (one, label), confidence in zip(_each(probe), probe.confidence, strict=True):
+            lengths, place = one.sentences.spread(one.sentences.lengths), one.sentences.position
+            tops = [-(-percent * lengths // 100) for percent in PERCENTAGES]
+            kept = [place >= np.minimum(top, lengths - 1) for top in tops] + [place < top for top in tops]
+            effects.append((confidence - self.copies(one, batch, kept)[:, label].numpy()).reshape(2, -1).mean(axis=1))
+        return np.transpose(effects)
+
+
+def _each(probe: Probe) -> list[tuple[Texts, int]]:
+    return [(probe.texts.take(np.array([i])), int(label)) for i, label in enumerate(probe.classes)]
+
+
+def our_deletions(probe: Probe) -> Array:
+    return np.array(list(deletion_effects(probe, {"": -probe.texts.sentences.position}, seed=0)[""].values()))
+
+
+def timed(work: Callable[[Probe], Any], probe: Probe) -> tuple[float, Any]:
+    began = time.perf_counter()
+    found = work(probe)
+    return time.perf_counter() - began, found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--data", default="esnli:dev")
+    parser.add_argument("--model", default="hf:cross-encoder/nli-deberta-v3-xsmall")
+    parser.add_argument("--pairs", type=int, default=64, help="for deletions; the dearer rows take a part of them")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    classifier = kerasplaus.load(options.model).classifier.inner  # type: ignore[union-attr]
+    texts = Texts.of(kerasplaus.read_pairs(options.data, limit=3 * options.pairs)[::3])  # each with its own premise
+    probabilities, peers = classifier.probabilities(texts), Peers(classifier)
+
+    def probe(count: int) -> Probe:
+        return Probe(classifier, texts.take(np.arange(count)), probabilities[:count], samples=SAMPLES)
+
+    rows: list[tuple[str, int, Callable[[Probe], Any], Callable[..., Any], tuple[int, ...]]] = [
+        ("Erasure, Captum", 4, lambda p: erasure_map(p)[0], peers.erasure, (8, 16, 64)),
+        (
+            "Integrated gradients, Captum",
+            4,
+            lambda p: integrated_gradients_map(p, points=(POINTS,))[0],
+            peers.integrated_gradients,
+            (1, 2, 4),
+        ),
+        ("LIME, the lime package", 16, lime_map, peers.lime, (16, 50, SAMPLES)),
+        ("Deletions, one input at a time", 1, our_deletions, peers.deletions, (1,)),
+        ("Deletions, one pair's inputs at a time", 1, our_deletions, peers.deletions, (10,)),
+    ]
+    print("| Against | Pairs | Its batch | Its seconds | Ours | Speed-up | Largest difference |\n|---|" + "---:|" * 6)
+    for name, share, ours, theirs, settings in rows:
+        count = max(options.pairs // share, 1)
+        batch = min(settings, key=lambda each: timed(partial(theirs, batch=each), probe(max(count // 4, 1)))[0])
+        rounds = [
+            [timed(work, probe(count)) for work in (partial(theirs, batch=batch), ours)] for _ in range(options.rounds)
+        ]
+        slow, fast = np.median([[seconds for seconds, _ in each] for each in rounds], axis=0)
+        expected, found = (result for _, result in rounds[0])
+        gap = "" if expected is None else f"{np.abs(found - expected).max():.0e}"
+        print(f"| {name} | {count} | {batch} | {slow:.1f} | {fast:.1f} | {slow / fast:.2f} | {gap} |", flush=True)
+    print(f"\n{options.model}, {torch.get_num_threads()} threads, medians of {options.rounds} rounds.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,115 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import kerasplaus
+from kerasplaus import KerasplausError, Pair, Text, wrap
+
+LABELS = ["negative", "positive"]
+REVIEWS = [
+    Text("It  isn’t BAD, Ann!", "positive", "a", ((False, False, True, True, False, False, False),)),
+    Text("A bad, BAD film", "negative", "b", ((False, True, False, True, False),)),
+]
+
+
+def shouting(texts):
+    return [[0.9, 0.1] if "BAD" in text else [0.2, 0.8] for text in texts]
+
+
+def recording(seen, function=shouting):
+    return lambda inputs: seen.extend(inputs) or function(inputs)
+
+
+def test_the_function_gets_the_users_strings_with_a_word_cut_out():
+    seen = []
+    scores = kerasplaus.score(REVIEWS[:1], model=wrap(recording(seen), LABELS), explainers="erasure")
+    assert sorted(seen) == sorted(
+        [
+            *("It  isn’t BAD, Ann!", "isn’t BAD, Ann!", "It n’t BAD, Ann!", "It  is BAD, Ann!"),
+            *("It  isn’t , Ann!", "It  isn’t BAD Ann!", "It  isn’t BAD, !", "It  isn’t BAD, Ann"),
+        ]
+    )
+    assert (scores["accuracy"], scores["main_map"], scores["seen_in_training"]) == (0, "erasure", None)
+    assert scores["maps"]["erasure"]["token_precision"] == 1
+
+
+def test_no_input_is_run_twice_by_any_measure():
+    seen = []
+    model = wrap(recording(seen), LABELS)
+    scores = kerasplaus.score([*REVIEWS, *REVIEWS], model=model, faithfulness=True, explainers="erasure,lime,shap")
+    assert len(seen) == len(set(seen)) and "" in seen
+    assert set(scores["seconds"]) == {"erasure", "lime", "shap"}
+
+
+def test_erasure_is_not_run_unasked_and_what_is_left_out_is_said():
+    scores = kerasplaus.score(REVIEWS, model=wrap(shouting, LABELS), faithfulness=True)
+    assert "kendall_tau_erasure" not in scores["maps"]["random"]
+    assert scores["maps"]["random"]["faithfulness_model"] == scores["model"] == "shouting"
+    assert "--explainers erasure" in " ".join(scores["notes"])
+
+
+def test_nli_labels_in_any_order_give_outputs_in_ours():
+    seen = []
+    model = wrap(
+        recording(seen, lambda pairs: [[0.7, 0.2, 0.1]] * len(pairs)), ["CONTRADICTION", "entailment", "neutral"]
+    )
+    assert model.labels == kerasplaus.LABELS
+    assert model.predict([("A dog.", "It is.")]).tolist() == [[0.2, 0.1, 0.7]]
+    assert seen == [("A dog.", "It is.")]
+    pairs = [Pair("A dog.", "It is.", "entailment")]
+    assert kerasplaus.score(pairs, model=model)["accuracy"] == 0
+    assert kerasplaus.score(pairs, model=model, model_labels="e,n,c")["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        ([0.3], r"the shape \(1,\) for 1 input\. Return probabilities of shape \(1, 2\)"),
+        ([[0.2, 0.3, 0.5]], r"the shape \(1, 3\)"),
+        ([[np.nan, 0.5]], r"NaN or infinity: \[nan, 0.5\]"),
+        ([[2.5, -1.5]], r"\[2.5, -1.5\].*logits"),
+        ([[0.9, 0.9]], "the sum 1.8"),
+        ([{"label": "positive"}], "a list, .*label"),
+        (None, "a NoneType"),
+    ],
+)
+def test_a_wrong_answer_is_described(answer, message):
+    with pytest.raises(KerasplausError, match=f"The model mine returned.*{message}"):
+        wrap(lambda texts: answer, LABELS, name="mine").predict(["a"])
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda: wrap(shouting, "negative,positive"), "Name two or more labels"),
+        (lambda: wrap("model.pkl", LABELS), "cannot be called"),
+        (lambda: wrap(shouting, LABELS, encode=len), "for a Keras model"),
+        (lambda: wrap(shouting, LABELS).explain(["a"]), "offers no attention"),
+        (lambda: wrap(shouting, LABELS).predict("one text"), "Pass a list"),
+        (lambda: kerasplaus.score(REVIEWS, model=wrap(shouting, LABELS), explainers="gradient"), "offers no gradients"),
+        (lambda: kerasplaus.score(REVIEWS, model=wrap(shouting, ["no", "yes"])), "do not meet"),
+        (lambda: kerasplaus.score(REVIEWS, model=wrap(shouting, LABELS), model_labels="a,b,c"), "Rename each"),
+    ],
+)
+def test_what_cannot_be_done_gets_one_clear_line(attempt, message):
+    with pytest.raises(KerasplausError, match=message):
+        attempt()
+
+
+def test_a_whole_report_names_the_model_and_needs_no_tensorflow(tmp_path):
+    program = """
+import sys, kerasplaus
+function = lambda texts: [[0.3, 0.7] if "good" in text else [0.6, 0.4] for text in texts]
+model = kerasplaus.wrap(function, ["negative", "positive"], name="my-model")
+kerasplaus.score("sample:reviews", model=model, limit=20, faithfulness=True, explainers="shap", samples=40, out=".")
+print({"tensorflow", "keras", "torch"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "set()\n"
+    assert json.loads((tmp_path / "scores.json").read_text())["limit"] == 20
+    for name in ("tables/faithfulness.tex", "tables/plausibility.csv", "tables/confusion_matrix.tex", "report.html"):
+        assert "my-model" in (tmp_path / name).read_text(encoding="utf-8")
+    written = [path for path in tmp_path.rglob("*") if path.suffix in (".json", ".jsonl", ".html", ".csv", ".tex")]
+    assert [path.name for path in written if "premise" in path.read_text(encoding="utf-8").lower()] == []

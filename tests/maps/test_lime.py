@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from toys import digit_pairs, probe_of
+
+import kerasplaus
+from kerasplaus.data.task import SINGLE
+from kerasplaus.data.texts import Texts
+from kerasplaus.maps.lime import fit_lime, lime_map, sample_masks
+
+TEXT = "the plot is dull but the acting is good"
+
+
+def sentiment(texts):
+    logits = np.array([2.0 * ("good" in text) - ("dull" in text) * (1 + ("plot" in text)) + 0.5 for text in texts])
+    return np.stack([1 / (1 + np.exp(logits)), 1 / (1 + np.exp(-logits))], axis=1)
+
+
+@pytest.fixture(scope="module")
+def theirs():
+    """The `lime` package's weights by position, and the copies that it ran."""
+    lime_text, seen = pytest.importorskip("lime.lime_text"), []
+    explainer = lime_text.LimeTextExplainer(bow=False, feature_selection="none", random_state=0, mask_string="_")
+    found = explainer.explain_instance(TEXT, lambda texts: seen.extend(texts) or sentiment(texts), num_samples=3000)
+    return np.array([weight for _, weight in sorted(found.as_map()[1])]), seen
+
+
+def test_on_the_same_copies_the_weights_are_the_lime_packages(theirs):
+    weights, seen = theirs
+    kept = np.array([[word != "_" for word in text.split()] for text in seen])
+    np.testing.assert_allclose(fit_lime(kept, sentiment(seen)[:, 1]), weights, atol=1e-9)
+
+
+def test_on_its_own_copies_it_agrees_with_the_lime_package(theirs):
+    probe = probe_of(Texts.from_strings([TEXT], SINGLE), kerasplaus.wrap(sentiment, ["bad", "good"]).classifier)
+    probe.samples = 3000
+    np.testing.assert_allclose(lime_map(probe)[0], theirs[0], atol=0.015)
+
+
+def test_a_copy_loses_any_number_of_words_equally_often_and_the_first_loses_none():
+    kept = sample_masks(4, 4001, np.random.default_rng(0))
+    assert kept[0].all()
+    np.testing.assert_allclose(np.bincount(kept[1:].sum(axis=1)), [1000] * 4, rtol=0.1)
+    np.testing.assert_allclose(kept[1:].mean(axis=0), 3 / 8, atol=0.03)
+
+
+def test_the_seed_fixes_the_map_of_both_fields():
+    texts = digit_pairs([5, 4, 1, 1])
+    first, again, other = (probe_of(texts) for _ in range(3))
+    other.seed = 1
+    first, again, other = (lime_map(probe)[0].tolist() for probe in (first, again, other))
+    assert first == again != other
+    assert len(first) == 11

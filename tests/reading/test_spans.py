@@ -1,0 +1,78 @@
+import csv
+import io
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kerasplaus import Text, read_pairs, tokenize
+from kerasplaus.data.highlights import flag_spans
+from kerasplaus.data.tokens import is_punctuation, token_spans
+
+TEXT = "  The cafe\u0301 isn’t 🙂 bad!"  # the spans count its leading spaces and its separate accent
+FLAGS = ((False, True, False, True, False, True, False),)
+SPANS = [[6, 8], [14, 17], [20, 24]]
+
+
+def marked(example):
+    return [token for token, flag in zip(example.text_tokens, example.text_highlights[0], strict=True) if flag]
+
+
+@pytest.mark.parametrize(
+    ("row", "columns"),
+    [
+        ({"text_spans": SPANS, "label": "good"}, None),
+        ({"label": [[*span, "WHY"] for span in SPANS], "cats": ["good"]}, {"text_spans": "label", "label": "cats"}),
+        (
+            {"spans": [{"start": a, "end": b, "text": TEXT[a:b]} for a, b in SPANS], "accept": ["good"]},
+            {"text_spans": "spans", "label": "accept"},
+        ),
+    ],
+    ids=["ours", "doccano", "Prodigy and Label Studio"],
+)
+def test_spans_count_the_text_as_it_is_stored(write, row, columns):
+    found = read_pairs(write(json.dumps({"text": TEXT, **row})), columns=columns)
+    assert found == [Text("The café isn’t 🙂 bad!", "good", None, FLAGS)]
+
+
+def test_a_csv_cell_holds_them_as_json_for_each_annotator(write):
+    text = io.StringIO()
+    csv.writer(text).writerows([["text", "Text Spans 1", "text_spans_2", "text_spans_3"], [TEXT, SPANS, "", "[]"]])
+    [found] = read_pairs(write(text.getvalue()))
+    assert found.text_highlights == (FLAGS[0], (False,) * 7)
+
+
+def test_a_pair_may_mix_spans_and_stars(write):
+    row = {"premise": "A dog", "hypothesis": "It is", "premise_spans": [[2, 5]], "hypothesis_marked": "*It* is"}
+    assert read_pairs(write(json.dumps(row)))[0].highlights == (((False, True),), ((True, False),))
+
+
+@pytest.mark.parametrize(
+    ("spans", "cause"),
+    [
+        ([[0, 9]], "out of range"),
+        ([[-1, 2]], "out of range"),
+        ([[3, 1]], "reversed"),
+        ([{"start": 0, "end": 3, "text": "dog"}], 'holds "Big", and not its text "dog"'),
+        ([[0.5, 2]], "no whole numbers"),
+        ([0, 3], "no whole numbers"),
+        ("0-3", "not a JSON list"),
+    ],
+)
+def test_a_bad_span_is_reported_with_its_line_and_the_row_keeps_its_label(write, caplog, spans, cause):
+    rows = [{"text": "Big dog", "label": "a", "text_spans": each} for each in ([[0, 3]], spans)]
+    good, bad = read_pairs(write("\n".join(map(json.dumps, rows))))
+    assert (marked(good), bad.label, bad.text_highlights) == (["big"], "a", ())
+    assert "On line 2" in caplog.text and cause in caplog.text
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(
+    st.text("ab n't’İΣ.e\u0301ि=\u0338\n🙂", max_size=12), st.lists(st.tuples(*[st.integers(0, 12)] * 2), max_size=3)
+)
+def test_a_token_is_flagged_if_a_span_has_one_of_its_characters(text, spans):
+    inside, places = {at for start, end in spans for at in range(start, end)}, token_spans(text)
+    assert [is_punctuation(text[start:end]) for start, end in places] == list(map(is_punctuation, tokenize(text)))
+    expected = [bool(inside & set(range(a, b))) and not is_punctuation(text[a:b]) for a, b in places]
+    assert list(flag_spans(text, spans)) == expected
