@@ -1,9 +1,10 @@
 PYTHON ?= python3
+OLDEST_PYTHON ?= python3.12
 DATA ?= esnli:dev
 TEXTS ?= yelp-hat:dev
 BIN := .venv/bin
 
-.PHONY: demo test test-transformers lint benchmark check-install
+.PHONY: demo test test-transformers test-gpu check-oldest lint benchmark check-install
 
 demo: .venv/installed
 	$(BIN)/kerasplaus fit --data sample --units 32 --epochs 3 --batch-size 16 --out out/demo/model --overwrite
@@ -16,6 +17,16 @@ test: .venv/installed-test
 
 test-transformers: .venv/installed-test .venv/installed-benchmark
 	$(BIN)/pytest tests/adapters/test_transformer.py tests/maps/test_lime.py tests/benchmarks -k "not prints_a_row"
+
+# One process, which takes the card as it needs it. TensorFloat-32 is too coarse for the tests' tolerances.
+test-gpu: .venv/installed-test .venv/installed-gpu
+	NVIDIA_TF32_OVERRIDE=0 TF_FORCE_GPU_ALLOW_GROWTH=true $(BIN)/pytest tests kerasplaus --gpu
+
+# The tests, on the oldest versions that setup.cfg admits. OLDEST_PYTHON must be 3.12 or 3.13.
+check-oldest:
+	$(OLDEST_PYTHON) -m venv .venv-oldest
+	.venv-oldest/bin/pip install --quiet --constraint .ci/oldest.txt -e ".[test]"
+	.venv-oldest/bin/pytest -n 2 --dist loadfile
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

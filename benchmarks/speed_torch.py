@@ -112,7 +112,7 @@ def _embedding_seconds(shape: tuple[int, int], tensors: list[tuple[Tensor, list[
     for _, ids in tensors[:12]:
         start = time.perf_counter()
         optimizer.zero_grad()
-        sum(embedding(side).square().sum() for side in ids).backward()  # type: ignore[attr-defined]
+        torch.stack([embedding(side).square().sum() for side in ids]).sum().backward()
         optimizer.step()
         seconds.append(time.perf_counter() - start)
     return sorted(seconds)[len(seconds) // 2]

@@ -2,8 +2,9 @@
 
 import os
 import shutil
+import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import filelock
 
 from kerasplaus.errors import KerasplausError
 
-_READY = ".ready"
+_READY, _OUTDATED = ".ready", ".outdated"
 
 
 def require_writable(folder: Path) -> None:
@@ -25,11 +26,23 @@ def require_writable(folder: Path) -> None:
         raise KerasplausError(f"{folder}: cannot write in this folder ({cause}). Choose another place.") from error
 
 
+def require_apart(inputs: Iterable[object], outputs: Iterable[Path]) -> None:
+    """No command writes over what it reads, under any name or link. `-` is standard input."""
+    read = []
+    for source in inputs:
+        with suppress(OSError, ValueError):  # a built-in name, a file that is not there, or an input with no descriptor
+            if isinstance(source, str | Path):
+                read.append(os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).expanduser().stat())
+    for path in outputs:
+        if path.is_file() and any(os.path.samestat(path.stat(), each) for each in read):
+            raise KerasplausError(f"{path}: --out would replace the input. Choose another place, or move the input.")
+
+
 @contextmanager
-def writing_in(folder: Path) -> Iterator[None]:
+def writing_in(folder: Path, *, wait: bool = False) -> Iterator[None]:
     """Be the one run that writes in `folder`. The system frees the lock of a run that is killed."""
     require_writable(folder)
-    lock = filelock.FileLock(folder / ".lock", blocking=False)
+    lock = filelock.FileLock(folder / ".lock", blocking=wait)
     try:
         lock.acquire()
     except filelock.Timeout:
@@ -56,15 +69,17 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def publishing(folder: Path, *, keys: Sequence[str]) -> Iterator[Path]:
+def publishing(folder: Path, *, keys: Sequence[str], outdated: Sequence[str] = ()) -> Iterator[Path]:
     """Yield an empty folder to write in. If the block succeeds, its files join `folder` or replace their namesakes.
 
     The user's other files in `folder` stay. `keys` are the files without which no reader accepts the folder: they are
-    removed first and arrive last, so a mix of old and new files never passes for whole.
+    removed first and arrive last, so a mix of old and new files never passes for whole. `outdated` files are removed.
     """
     with _drafting(folder / ".draft", folder) as draft:
+        finish_publishing(folder, keys=keys)
         draft.mkdir(parents=True)
         yield draft
+        (draft / _OUTDATED).write_text("\n".join(outdated), encoding="utf-8")
         for file in _files(draft):
             _flush(file)
         draft.rename(folder / _READY)
@@ -79,6 +94,11 @@ def finish_publishing(folder: Path, *, keys: Sequence[str]) -> None:
     for key in keys:
         if (ready / key).exists():
             (folder / key).unlink(missing_ok=True)
+    if (outdated := ready / _OUTDATED).exists():
+        for name in outdated.read_text(encoding="utf-8").splitlines():
+            if (folder / name).parent.resolve().is_relative_to(folder.resolve()):
+                (folder / name).unlink(missing_ok=True)
+        outdated.unlink()
     for file in sorted(_files(ready), key=lambda file: (file.name in keys, file)):
         target = folder / file.relative_to(ready)
         target.parent.mkdir(exist_ok=True)

@@ -22,7 +22,7 @@ class Settings:
     hidden_units: int = 300  # of the classifier
     activation: str = "relu"  # of the classifier
     align: bool = False  # compare the sentences word by word before attending
-    token_score: bool = False  # add to the attention score how much a token matters whatever the query; align does too
+    saturate: bool = False  # α ∝ σ(s) in place of exp(s), so that many words can share the top weight
     train_vectors: bool = True
     min_count: int = 1  # a training word with no vector stays unknown if it is rarer than this
     dropout: float = 0.2
@@ -81,7 +81,7 @@ class Settings:
 
 
 # These fix which weights a model has and what they mean, so a model that is continued must keep them.
-ARCHITECTURE = ("units", "attention_score", "attention_units", "hidden_units", "activation", "align", "token_score")
+ARCHITECTURE = ("units", "attention_score", "attention_units", "hidden_units", "activation", "align", "saturate")
 
 PRESETS = {
     "paper": Settings(attention_score="dot", dropout=0.25),
@@ -97,6 +97,16 @@ PRESETS = {
         dev_map_weight=1.0,
         highlight_weight=2.5,
     ),
-    "reviews": Settings(units=64, train_vectors=False, epochs=7, batch_size=32, highlight_weight=2.0),
+    "reviews": Settings(
+        units=64,
+        saturate=True,
+        train_vectors=False,
+        dropout=0.35,
+        epochs=4,
+        batch_size=32,
+        learning_rate=0.004,
+        dev_map_weight=1.0,
+        highlight_weight=2.0,
+    ),
 }
 SHIPPED = ("paper", "plausible")

@@ -8,6 +8,18 @@ import kerasplaus
 ROOT = Path(__file__).resolve().parent.parent
 
 
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="fail unless TensorFlow sees a GPU")
+
+
+def pytest_configure(config):
+    if config.getoption("--gpu"):
+        import tensorflow as tf
+
+        if not tf.config.list_physical_devices("GPU"):
+            pytest.exit("TensorFlow sees no GPU.", returncode=1)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = ROOT.parent / "shared" / "data"

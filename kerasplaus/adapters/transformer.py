@@ -16,7 +16,6 @@ from kerasplaus.adapters.transformer_files import Checkpoint
 from kerasplaus.arrays import Array
 from kerasplaus.data.task import Task, noun
 from kerasplaus.data.texts import Texts
-from kerasplaus.errors import KerasplausError
 from kerasplaus.progress import progress
 
 _SENTENCE = "a dog runs in the park"  # any will do, to find out how the model is built
@@ -110,13 +109,8 @@ class TransformerClassifier(OutsideClassifier):
         lengths = np.array([len(ids) for ids in encoded["input_ids"]], int)
         with progress(self.name, len(lengths), "inputs") as advance:
             for batch in batches_by_length(lengths, self.room, equal=True):
-                try:
-                    with torch.no_grad():
-                        output = self.model(**self._tensors(encoded, batch), **options)
-                except torch.OutOfMemoryError as error:
-                    raise KerasplausError(
-                        f"{self.name} ran out of memory on the GPU. Hide that to use the CPU."
-                    ) from error
+                with torch.no_grad():
+                    output = self.model(**self._tensors(encoded, batch), **options)
                 yield batch, output
                 advance(len(batch))
 

@@ -1,9 +1,12 @@
 """How every command meets the terminal: results on stdout, progress on stderr, and one line for a fault."""
 
+import codecs
+import io
 import json
 import logging
 import os
 import sys
+import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +16,9 @@ import click
 
 from kerasplaus.cli.threads import share_cores
 from kerasplaus.errors import KerasplausError, printable
+
+_OUT_OF_MEMORY = ("ResourceExhaustedError", "OutOfMemoryError")
+_PLAIN_SIGNS = {"─": "-", "–": "-", "−": "-", "…": "...", "±": "+-", "×": "x", "ε": "epsilon", "τ": "tau"}
 
 
 class Command(click.Command):
@@ -25,8 +31,9 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         verbose = ctx.params.pop("verbose")
         share_cores()
+        _fit_any_terminal()
         try:
-            with _logging(verbose):
+            with _our_keras(), _logging(verbose):
                 return super().invoke(ctx)
         except KeyboardInterrupt:
             hint = " Continue from the last whole epoch with --resume." if self.name == "fit" else ""
@@ -34,10 +41,13 @@ class Command(click.Command):
             ctx.exit(130)
         except BrokenPipeError:
             raise  # click ends quietly
-        except (KerasplausError, OSError, MemoryError) as error:
-            if verbose:
+        except Exception as error:
+            # By name, since neither TensorFlow nor PyTorch may have been imported.
+            exhausted = isinstance(error, MemoryError) or type(error).__name__ in _OUT_OF_MEMORY
+            if verbose or not (exhausted or isinstance(error, KerasplausError | OSError)):
                 raise
-            raise click.ClickException(printable(str(error) or "Out of memory.")) from error
+            advice = "Out of memory. Use less data or shorter texts, or hide the GPU with CUDA_VISIBLE_DEVICES=-1."
+            raise click.ClickException(advice if exhausted else printable(str(error))) from error
 
 
 def show(value: Any, as_text: Callable[[Any], str], *, as_json: bool) -> None:
@@ -46,6 +56,31 @@ def show(value: Any, as_text: Callable[[Any], str], *, as_json: bool) -> None:
 
 def wants_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _fit_any_terminal() -> None:
+    """Where the output is not UTF-8, as on Windows when it is redirected, what cannot be encoded is spelt out."""
+
+    def spell_out(error: Any) -> tuple[str, int]:
+        return "".join(
+            _PLAIN_SIGNS.get(sign) or ascii(sign)[1:-1] for sign in error.object[error.start : error.end]
+        ), error.end
+
+    codecs.register_error("kerasplaus-output", spell_out)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="kerasplaus-output")
+
+
+@contextmanager
+def _our_keras() -> Iterator[None]:
+    """The user's backend and `keras.json` are for their own models. A GPU's memory is taken only as it is needed."""
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    if "keras" in sys.modules:  # too late to choose
+        yield
+        return
+    with tempfile.TemporaryDirectory() as empty:
+        os.environ.update(KERAS_BACKEND="tensorflow", KERAS_HOME=empty)
+        yield
 
 
 class _Handler(logging.Handler):

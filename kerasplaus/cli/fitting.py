@@ -24,7 +24,7 @@ from kerasplaus.settings import ACTIVATIONS, ATTENTION_SCORES, PRESETS, STRATEGI
 @click.option("--units", type=int, help="Of the LSTM, in each direction.")
 @click.option("--activation", type=click.Choice(ACTIVATIONS), help="Of the classifier's hidden layer.")
 @click.option("--align/--no-align", default=None, help="Compare the sentences word by word before attending.")
-@click.option("--token-score/--no-token-score", default=None, help="Let a token draw attention whatever the query.")
+@click.option("--saturate/--no-saturate", default=None, help="Let many words share the top weight, for long texts.")
 @click.option("--min-count", type=int, help="A word with no vector stays unknown if it is rarer than this.")
 @click.option("--train-vectors/--freeze-vectors", default=None)
 @click.option("--dropout", type=float)

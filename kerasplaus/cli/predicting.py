@@ -11,7 +11,7 @@ import click
 from kerasplaus.cli import options
 from kerasplaus.cli.console import Command, show, wants_colour
 from kerasplaus.errors import KerasplausError
-from kerasplaus.files import replacing, require_writable
+from kerasplaus.files import replacing, require_apart, require_writable
 
 
 @click.command(cls=Command)
@@ -58,7 +58,7 @@ def predict(out: Path | None, label_order: Any, **given: Any) -> None:
         return
     if not out.exists():
         require_writable(out.parent)
-    elif Path(given["data"]).is_file() and out.samefile(given["data"]):
-        raise KerasplausError(f"{out}: --out would replace the input. Choose another file.")
+    folder = Path(given["model"].removeprefix("hf:"))
+    require_apart([given["data"], *(folder.rglob("*") if out.exists() and folder.is_dir() else [])], [out])
     with replacing(out) as draft, draft.open("w", encoding="utf-8") as file:
         file.writelines(lines)

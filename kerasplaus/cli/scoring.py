@@ -61,15 +61,16 @@ def score(as_json: bool, **given: Any) -> None:
 
 
 @click.command(cls=Command)
-@click.argument("folders", nargs=-1, required=True, metavar="DIR DIR…")
+@click.argument("folders", nargs=-1, required=True, metavar="DIR|NAME=DIR,DIR,… …")
+@click.option("--out", metavar="DIR", help="Save the tables and a figure of the differences here.")
 @options.seed
 @options.as_json
-def compare(folders: tuple[str, ...], seed: int, as_json: bool) -> None:
-    """Put saved scores side by side, with paired intervals."""
+def compare(folders: tuple[str, ...], out: str | None, seed: int, as_json: bool) -> None:
+    """Put saved scores, or groups of them, side by side, with paired intervals."""
     from kerasplaus.report.terminal import format_comparison
     from kerasplaus.workflows.compare import compare
 
-    show(compare(folders, seed=seed), format_comparison, as_json=as_json)
+    show(compare(folders, seed=seed, out=out), format_comparison, as_json=as_json)
 
 
 @click.command(cls=Command)

@@ -65,7 +65,8 @@ def build_cross_attention(width: int, settings: Settings) -> tuple[keras.Model, 
         score=settings.attention_score,
         units=units,
         project_query=True,
-        token_term=settings.align or settings.token_score,
+        token_term=settings.align,
+        saturate=settings.saturate,
     )
     return (
         keras.Model([states, mask, last], weighed, name="weigh"),
@@ -83,6 +84,7 @@ def _weigh(
     prefix: str = "",
     project_query: bool = False,
     token_term: bool = False,
+    saturate: bool = False,
 ) -> Tensor:
     keys, width, name = states, states.shape[-1], f"{prefix}attention_score_vec"
     if score == "general" and project_query:
@@ -92,6 +94,8 @@ def _weigh(
     scores = AttentionScore(score, name=f"{prefix}attention_score")([keys, query])
     if token_term:  # how much a token matters whatever the query
         scores += ops.squeeze(layers.Dense(1, use_bias=False, name=f"{prefix}token_score")(states), axis=-1)
+    if saturate:  # softmax(log σ(s)) = σ(s) / Σ σ(s)
+        scores = ops.log_sigmoid(scores)
     return AttentionWeight(name=f"{prefix}attention_weight")([scores, mask])
 
 

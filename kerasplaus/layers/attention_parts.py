@@ -35,7 +35,8 @@ def last_bidirectional_state(inputs: list[Tensor]) -> Tensor:
 
 def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
     """Softmax over the last axis that gives masked positions exactly 0."""
-    return ops.softmax(ops.where(mask, scores, -1e30)) * ops.cast(mask, scores.dtype)
+    weights = ops.softmax(ops.where(mask, _widened(scores), -1e30))
+    return ops.cast(weights, scores.dtype) * ops.cast(mask, scores.dtype)
 
 
 @register
@@ -105,5 +106,12 @@ class AttentionScore(keras.layers.Layer):
 
 
 def unit_length(vectors: Tensor) -> Tensor:
-    """Scale the last axis to length 1. A zero vector, such as padding, stays zero and has a finite gradient."""
-    return vectors * ops.rsqrt(ops.maximum(ops.sum(ops.square(vectors), axis=-1, keepdims=True), 1e-12))
+    """Scale the last axis to length 1. A zero vector, such as padding, stays zero and gets no gradient."""
+    wide = _widened(vectors)
+    squares = ops.sum(ops.square(wide), axis=-1, keepdims=True)
+    return ops.cast(wide * ops.where(squares > 0, ops.rsqrt(ops.maximum(squares, 1e-12)), 0.0), vectors.dtype)
+
+
+def _widened(values: Tensor) -> Tensor:
+    """float16 can hold neither -1e30 nor 1e-12."""
+    return ops.cast(values, keras.backend.result_type(values.dtype, "float32"))

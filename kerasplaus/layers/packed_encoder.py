@@ -14,6 +14,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from kerasplaus.backend import require_tensorflow
 from kerasplaus.layers.attention_parts import Shape, Tensor, register
 from kerasplaus.layers.packed_lstm import packed_lstm, permute_rows, take_rows
 
@@ -56,12 +57,13 @@ class PackedEncoder(keras.layers.Layer):
         unknown_scale: float = 0.0,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
+        require_tensorflow()
+        super().__init__(**kwargs | {"dtype": "float32"})  # under any policy: the next layer casts the states
         self.units, self.packed, self.return_vectors = units, packed, return_vectors
         self.unknown_scale = unknown_scale
         self.embedding = keras.layers.Embedding(vocabulary_size, vector_size, dtype=table_dtype, name="embedding")
         self.embedding.trainable = train_vectors
-        self.dropout = keras.layers.Dropout(dropout, name="dropout")
+        self.dropout = keras.layers.Dropout(dropout, dtype="float32", name="dropout")
         self.bilstm = stock_bilstm(units)
         self.supports_jit = False  # XLA needs fixed shapes
 
@@ -98,8 +100,8 @@ class PackedEncoder(keras.layers.Layer):
 
     def compute_output_spec(self, inputs: Tensor | list[Tensor], training: bool = False) -> Any:
         def spec(ids: Tensor) -> Any:
-            states = keras.KerasTensor((*ids.shape, 2 * self.units))
-            vectors = keras.KerasTensor((*ids.shape, self.embedding.output_dim))
+            states = keras.KerasTensor((*ids.shape, 2 * self.units), "float32")
+            vectors = keras.KerasTensor((*ids.shape, self.embedding.output_dim), "float32")
             return (states, vectors) if self.return_vectors else states
 
         return [spec(ids) for ids in inputs] if isinstance(inputs, list | tuple) else spec(inputs)
@@ -128,7 +130,8 @@ def _noise(ids: Tensor, size: int) -> Tensor:
 
 
 def stock_bilstm(units: int) -> keras.layers.Bidirectional:
-    return keras.layers.Bidirectional(keras.layers.LSTM(units, return_sequences=True, name="lstm"), name="bilstm")
+    lstm = keras.layers.LSTM(units, return_sequences=True, dtype="float32", name="lstm")
+    return keras.layers.Bidirectional(lstm, dtype="float32", name="bilstm")
 
 
 def use_packed(choice: bool | None) -> bool:

@@ -11,7 +11,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, pairwise, takewhile
+from itertools import accumulate, compress, pairwise, takewhile
 
 import numpy as np
 
@@ -23,8 +23,12 @@ MERGES = ("max", "sum")
 
 Span = tuple[int, int]  # start and end, in folded characters
 
-_SPECIAL = re.compile(r"\[(CLS|SEP|PAD)\]|</?s>|<(pad|cls|sep|bos|eos)>|<\|\w+\|>", re.IGNORECASE)
-_UNKNOWN = re.compile(r"\[unk\]|<unk>", re.IGNORECASE)
+_SPECIAL = re.compile(
+    r"(?i:[\[<](cls|sep|pad|bos|eos|sos|start|end|go)[\]>])|</?s>|<[|｜][^<>]+[|｜]>|<extra_id_\d+>|<(start|end)_of_\w+>"
+    r"|[a-z]{3}_[A-Z][a-z]{3}|[a-z]{2}_[A-Z]{2}|__[a-z_]{2,7}__|>>\w{2,8}<<|<2[a-z_A-Z]{2,8}>"  # language tags
+)
+_UNKNOWN = re.compile(r"[\[<](unk|oov|unknown)[\]>](</w>)?|@@unknown@@", re.IGNORECASE)
+_TREEBANK = {"``": '"', "''": '"', "-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 _HIDDEN = "\uffff"  # stands for an unknown token's text; Unicode keeps this code out of real text
 
@@ -40,7 +44,7 @@ def align_weights(sentence: str, pieces: Sequence[str], weights: Sequence[float]
 
     `pieces` may be whitespace-separated words, or WordPiece, byte-level BPE or SentencePiece tokens. Special tokens
     and bare spaces are dropped with their weights. A piece that covers several tokens counts in full for each. A token
-    that folds to nothing, such as a zero-width space, gets 0. Pieces that spell another sentence are an error.
+    that no piece covers, such as dropped punctuation, gets 0. Pieces that spell another sentence are an error.
 
     >>> align_weights("Dogs swim.", ["[CLS]", "dog", "##s", "swim", ".", "[SEP]"], [9, 1, 2, 4, 0, 9], merge="sum")
     array([3., 4., 0.])
@@ -66,7 +70,7 @@ def align_weights(sentence: str, pieces: Sequence[str], weights: Sequence[float]
 @lru_cache(maxsize=2**16)
 def _fold(text: str) -> str:
     """What is left of a text whichever way a tokeniser normalises it."""
-    text = normalise(unicodedata.normalize("NFKD", text)).casefold()
+    text = normalise(unicodedata.normalize("NFKD", text)).casefold().replace("“", '"').replace("”", '"')
     dropped = ("Mn", "Cc", "Cf", "Co")  # accents, and control, invisible and private characters
     return "".join(c for c in text if not (c.isspace() or c == "\ufffd" or unicodedata.category(c) in dropped))
 
@@ -74,24 +78,61 @@ def _fold(text: str) -> str:
 def _locate(sentence: str, folded_tokens: list[str], pieces: Sequence[str]) -> list[Span]:
     """Where each piece lies in the folded sentence, under the first reading of the pieces that spells it."""
     ours, misses = "".join(folded_tokens), []
+    spellings = []
     for reading in _readings(pieces):
-        theirs, spans = _spell(reading)
-        if theirs == ours:
+        spellings.append(_spell(reading))
+        if (spans := _fit(*spellings[-1], folded_tokens, sentence)) is not None:
             return spans
-        if _HIDDEN in theirs and (places := _uncover(theirs, folded_tokens, sentence)):
-            return [(places[start][0], places[end - 1][1]) if start < end else (0, 0) for start, end in spans]
+    for theirs, spans in spellings:
+        if (found := _fit_without_punctuation(theirs, spans, folded_tokens, sentence)) is not None:
+            return found
         misses.append((len(list(takewhile(bool, map(str.__eq__, ours, theirs)))), theirs))
     agreed, theirs = max(misses, key=lambda miss: (miss[0], -len(miss[1])))  # the shortest has no markers left
     ours, theirs = (quoted(rest[agreed:].replace(_HIDDEN, "[UNK]"), width=20) for rest in (ours, theirs))
     raise KerasplausError(
         f"the tokens do not spell {quoted(sentence)}: they go on with {theirs} where it has {ours}. "
-        "Give all the tokens of this one sentence, without truncation."
+        "Give the tokens of this very sentence, as its tokeniser spells them."
     )
+
+
+def _fit(theirs: str, spans: list[Span], folded_tokens: list[str], sentence: str) -> list[Span] | None:
+    """The pieces' spans in the folded sentence, if they spell it."""
+    if theirs == "".join(folded_tokens):
+        return spans
+    if _HIDDEN in theirs and (places := _uncover(theirs, folded_tokens, sentence)):
+        return _moved(spans, places)
+    return None
+
+
+def _fit_without_punctuation(
+    theirs: str, spans: list[Span], folded_tokens: list[str], sentence: str
+) -> list[Span] | None:
+    """The same, for a tokeniser that dropped some punctuation, as Keras's and LIME's do."""
+    ours = "".join(folded_tokens)
+    places = []
+    for at, character in enumerate(ours):
+        if theirs[len(places) : len(places) + 1] == character:
+            places.append((at, at + 1))
+        elif character.isalnum():
+            break
+    else:
+        return _moved(spans, places) if len(places) == len(theirs) else None
+    # With unknown tokens too, the words must first be found without any punctuation on either side.
+    words = ["".join(filter(str.isalnum, token)) for token in folded_tokens]
+    kept = [character.isalnum() or character == _HIDDEN for character in theirs]
+    edges = [0, *accumulate(kept)]
+    bare = " ".join("".join(filter(str.isalnum, _fold(word))) for word in sentence.split())
+    found = _fit("".join(compress(theirs, kept)), [(edges[start], edges[end]) for start, end in spans], words, bare)
+    return found and _moved(found, [(at, at + 1) for at, character in enumerate(ours) if character.isalnum()])
+
+
+def _moved(spans: list[Span], places: list[Span]) -> list[Span]:
+    return [(places[start][0], places[end - 1][1]) if start < end else (0, 0) for start, end in spans]
 
 
 def _readings(pieces: Sequence[str]) -> Iterator[list[bytes]]:
     """The UTF-8 bytes that each piece stands for, under each family of tokenisers in turn."""
-    for read in (_wordpiece, _sentencepiece, _byte_level, _plain):
+    for read in (_wordpiece, _sentencepiece, _byte_level, _plain, _word_ends, _byte_level_word_ends, _treebank):
         yield [
             b"" if _SPECIAL.fullmatch(piece) else _plain(_HIDDEN) if _UNKNOWN.fullmatch(piece) else read(piece)
             for piece in pieces
@@ -115,6 +156,19 @@ def _sentencepiece(piece: str) -> bytes:
 def _byte_level(piece: str) -> bytes:
     piece = unicodedata.normalize("NFC", piece)  # an editor may have split Ġ into G and its dot
     return bytes(map(_BYTE_OF.__getitem__, piece)) if _BYTE_OF.keys() >= set(piece) else _plain(piece)
+
+
+def _word_ends(piece: str) -> bytes:
+    """subword-nmt marks a piece that goes on, and XLM one that ends a word."""
+    return _plain(piece.removesuffix("@@").removesuffix("</w>"))
+
+
+def _byte_level_word_ends(piece: str) -> bytes:
+    return _byte_level(piece.removesuffix("</w>"))  # as in CLIP
+
+
+def _treebank(piece: str) -> bytes:
+    return _plain(_TREEBANK.get(piece.upper(), piece).replace("\\/", "/").replace("\\*", "*"))
 
 
 def _spell(reading: list[bytes]) -> tuple[str, list[Span]]:

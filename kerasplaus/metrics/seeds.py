@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_USES = ("random map", "ties", "shuffled attention", "bootstrap", "lime", "shap")
+_USES = ("random map", "ties", "shuffled attention", "bootstrap", "lime", "shap", "runs")
 
 
 def generator(seed: int, use: str) -> np.random.Generator:

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from kerasplaus.arrays import Array
+from kerasplaus.backend import in_float32
 from kerasplaus.data.texts import Texts
 from kerasplaus.data.vocabulary import PADDING
 from kerasplaus.layers.attention_parts import Tensor, unit_length
@@ -41,6 +42,7 @@ def build_slope(model: keras.Model) -> Any:
     @tf.function(
         input_signature=[per_field(model), tf.TensorSpec((None,), tf.int32), tf.TensorSpec(())], autograph=False
     )
+    @in_float32()
     def slope(ids: list[Tensor], classes: Tensor, gate: Tensor) -> tuple[Tensor, list[Tensor]]:
         vectors = [encoder.look_up(side) for side in ids]
         gates = [tf.fill(tf.shape(side), gate) for side in ids]

@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from kerasplaus.arrays import Array
+from kerasplaus.backend import in_float32
 from kerasplaus.data.task import NLI, Task
 from kerasplaus.data.texts import Texts
 from kerasplaus.data.vocabulary import Vocabulary
@@ -90,10 +91,12 @@ class Runner(Classifier):
         return probabilities, attention
 
     @cached_property
+    @in_float32()
     def _slope(self) -> Any:
         return build_slope(self.model)
 
     @cached_property
+    @in_float32()
     def _halves(self) -> tuple[Any, Any]:
         model, states = self.model, named_outputs(self.model, "states")
         read = keras.Model(model.inputs, states)
@@ -105,4 +108,4 @@ class Runner(Classifier):
 
 
 def _traced(function: Any, inputs: list[Tensor]) -> Any:
-    return tf.function(inference_only()(function), input_signature=[inputs], autograph=False)
+    return tf.function(in_float32()(inference_only()(function)), input_signature=[inputs], autograph=False)

@@ -6,6 +6,7 @@ import keras
 import tensorflow as tf
 from keras import layers, ops
 
+from kerasplaus.backend import in_float32
 from kerasplaus.data.task import NLI, PAIR, Task
 from kerasplaus.data.vocabulary import PADDING
 from kerasplaus.layers.alignment import WordAlignment
@@ -16,6 +17,7 @@ from kerasplaus.layers.rereader import Rereader
 from kerasplaus.settings import Settings
 
 
+@in_float32()
 def build_network(
     settings: Settings,
     vocabulary_size: int,

@@ -6,7 +6,7 @@ from kerasplaus.report.tables.scores import noun_of, truth_in_words
 from kerasplaus.report.tables.table import Reported
 from kerasplaus.study.result import Scores
 
-FEWEST_PAIRS = 10  # a bootstrap over fewer gives intervals too narrow to trust
+FEWEST_GROUPS = 10  # premises or texts: a bootstrap over fewer gives intervals too narrow to trust
 
 _RIVALS = {
     "heuristic": "the word-similarity heuristic",
@@ -50,7 +50,7 @@ def summary(scores: Scores) -> str:
 
 def _direction(scores: Scores, estimate: Reported, *, around: float = 0.0) -> int | None:
     """1 if clearly above, -1 if clearly below, 0 if the interval holds `around`, None with no interval to trust."""
-    if estimate.value is None or not estimate.interval or scores["scored_pairs"] < FEWEST_PAIRS:
+    if estimate.value is None or not estimate.interval or scores["scored_groups"] < FEWEST_GROUPS:
         return None
     return int(estimate.interval[0] > around) - int(estimate.interval[1] < around)
 
@@ -75,8 +75,8 @@ def _headline(scores: Scores) -> str:
     direction = _direction(scores, auroc, around=0.5)
     if direction is None:
         reason = (
-            f"there are too few {noun_of(scores)}s"
-            if scores["scored_pairs"] < FEWEST_PAIRS
+            f"there are too few {scores['fields'][0]}s"
+            if scores["scored_groups"] < FEWEST_GROUPS
             else "there are no intervals"
         )
         return f"No verdict: {reason} to tell a real difference from luck."
@@ -111,7 +111,7 @@ def _both(scores: Scores, rival: str, key: str) -> str | None:
     if _lead(scores, rival, key) is None:
         return text
     low, high = scores["differences"][rival][f"{key}_interval"]
-    return f"{text} (difference {low:+z.3f} to {high:+z.3f})"
+    return f"{text} (95% interval of the difference: {low:+z.3f} to {high:+z.3f})"
 
 
 def _against(scores: Scores, rival: str, words: str, key: str, metric: str) -> str | None:

@@ -13,7 +13,7 @@ Offsets = Sequence[Sequence[int]]  # each token's [start, end]
 
 # One hue from light to dark, so that the order survives colour blindness and a grey printer.
 RAMP = ((244, 247, 251), (198, 219, 239), (107, 174, 214), (33, 113, 181), (8, 48, 107))
-NEGATIVE_RAMP = ((244, 247, 251), (253, 208, 162), (253, 141, 60), (178, 64, 3), (110, 34, 4))
+NEGATIVE_RAMP = ((244, 247, 251), (253, 208, 162), (253, 141, 60), (191, 72, 3), (110, 34, 4))
 DARK_FROM = 0.715  # from this shade on, white text has the better contrast
 
 

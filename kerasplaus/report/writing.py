@@ -1,58 +1,48 @@
-"""Writing a study's report folder."""
+"""Writing the folder of a study's report, or of a comparison."""
 
+import json
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from kerasplaus.errors import KerasplausError
-from kerasplaus.files import replacing, require_writable
-from kerasplaus.report.figures.saving import save_figure
+from kerasplaus.files import publishing
+from kerasplaus.report.figures.comparison import draw_differences
+from kerasplaus.report.figures.saving import save_both
 from kerasplaus.report.figures.scores import FIGURES
 from kerasplaus.report.page.rendering import render_page
+from kerasplaus.report.tables.comparison import comparison_tables
 from kerasplaus.report.tables.scores import score_tables
+from kerasplaus.report.tables.table import Table
 from kerasplaus.study.result import Result
 
 
-def write_report(result: Result, folder: str | Path) -> Path:
-    """Write `report.html`, `figures/` (PNG and PDF) and `tables/` (CSV and LaTeX), and return the page's path.
-
-    A figure or table that an earlier run left, and this one does not have, is removed. No other file is touched.
-    """
-    folder = Path(folder)
-    for place in (folder, folder / "figures", folder / "tables"):
-        require_writable(place)
-
-    pictures = {}
-    for name, draw in FIGURES.items():
-        png, pdf = folder / "figures" / f"{name}.png", folder / "figures" / f"{name}.pdf"
-        if (figure := draw(result)) is None:
-            _remove(png, pdf)
-            continue
-        save_figure(figure, png)
-        figure.set_layout_engine("none")  # the layout is settled, and working it out again is half the cost of a save
-        save_figure(figure, pdf)
-        pictures[name] = png.read_bytes()
-
-    tables = score_tables(result.scores)
-    for table in tables.values():
-        csv, tex = folder / "tables" / f"{table.name}.csv", folder / "tables" / f"{table.name}.tex"
-        if table.has_figures():
-            _write(csv, table.as_csv())
-            _write(tex, table.as_latex())
-        else:
-            _remove(csv, tex)
-
+def write_report(result: Result, folder: Path) -> Path:
+    """Write `report.html`, `figures/` (PNG and PDF) and `tables/` (CSV and LaTeX), and return the page's path."""
+    drawn = ((name, draw(result)) for name, draw in FIGURES.items())
+    pictures = {name: save_both(figure, folder / "figures" / name) for name, figure in drawn if figure}
+    tables = {name: table for name, table in score_tables(result.scores).items() if table.has_figures()}
+    _write_tables(tables.values(), folder / "tables")
     page = folder / "report.html"
-    _write(page, render_page(result, tables, pictures))
+    page.write_text(render_page(result, tables, pictures), encoding="utf-8", newline="\n")
     return page
 
 
-def _write(path: Path, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="\n")
+def report_files(result: Result) -> list[str]:
+    """Every figure and table that any run can write. Those of an earlier run must not outlive it."""
+    figures = [f"figures/{name}.{kind}" for name in FIGURES for kind in ("png", "pdf")]
+    return figures + [f"tables/{name}.{kind}" for name in score_tables(result.scores) for kind in ("csv", "tex")]
 
 
-def _remove(*paths: Path) -> None:
-    for path in paths:
-        try:
-            path.unlink(missing_ok=True)
-        except OSError as error:
-            raise KerasplausError(f"{path}: cannot remove this old file ({error.strerror}). Move it away.") from error
+def write_comparison(comparison: dict[str, Any], folder: Path) -> None:
+    earlier = [path.name for kind in ("csv", "tex") for path in folder.glob(f"other_maps_[0-9]*.{kind}")]
+    with publishing(folder, keys=["comparison.json"], outdated=earlier) as draft:
+        _write_tables(comparison_tables(comparison), draft)
+        save_both(draw_differences(comparison), draft / "differences")
+        (draft / "comparison.json").write_text(json.dumps(comparison, indent=2) + "\n", encoding="utf-8")
+
+
+def _write_tables(tables: Iterable[Table], folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for table in tables:
+        for kind, text in (("csv", table.as_csv()), ("tex", table.as_latex())):
+            (folder / f"{table.name}.{kind}").write_text(text, encoding="utf-8", newline="\n")

@@ -14,7 +14,7 @@ from kerasplaus.arrays import Array
 from kerasplaus.data.task import PAIR, SINGLE, Task
 from kerasplaus.data.texts import Texts
 from kerasplaus.data.vocabulary import Vocabulary
-from kerasplaus.errors import KerasplausError
+from kerasplaus.errors import KerasplausError, listed
 from kerasplaus.files import finish_publishing
 from kerasplaus.settings import SHIPPED, Settings
 
@@ -73,6 +73,8 @@ def read_folder(model: str | Path) -> ModelFolder:
             )
         words = (path / WORDS).read_bytes().decode().splitlines()
         hashes = np.load(path / HASHES, allow_pickle=False)
+        if unknown := sorted(record["settings"].keys() - asdict(Settings()).keys()):
+            raise KerasplausError(f"{model}: this model has the unknown setting {listed(unknown)}. Upgrade kerasplaus.")
         settings = Settings(**record["settings"])
         # What format 1 did not store.
         record = {"fields": PAIR, "unknown_scale": 0.0, "threshold": usual_threshold(settings)} | record
@@ -83,7 +85,7 @@ def read_folder(model: str | Path) -> ModelFolder:
         )
     except OSError as error:
         raise broken(model, f"{Path(error.filename or path).name}: {error.strerror}") from error
-    except (ValueError, KeyError, TypeError, EOFError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, EOFError, RecursionError) as error:
         raise broken(model, f"{RECORD}, {WORDS} or {HASHES} cannot be read") from error
 
 

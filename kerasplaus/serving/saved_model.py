@@ -1,12 +1,16 @@
 """Writing the SavedModel, and reading its weights back."""
 
+import shutil
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import keras
 import tensorflow as tf
 
 from kerasplaus.arrays import Array
+from kerasplaus.backend import in_float32
 from kerasplaus.data.task import Task, max_tokens
 from kerasplaus.data.vocabulary import FIRST_WORD, UNKNOWN
 from kerasplaus.layers.attention_parts import Tensor
@@ -19,6 +23,7 @@ from kerasplaus.serving.folder import ModelFolder, broken
 from kerasplaus.serving.graph_tokens import tokenize_in_graph
 
 
+@in_float32()
 def export(folder: ModelFolder, weights: Sequence[Array], *, temperature: float = 1.0) -> None:
     """Write the whole folder. `weights` are as in `weights_in_order`; the word table is stored as float16.
 
@@ -45,10 +50,13 @@ def export(folder: ModelFolder, weights: Sequence[Array], *, temperature: float 
 def read_weights(folder: ModelFolder) -> list[Array]:
     """The stored weights. Only tensors are read: the SavedModel's graph is neither loaded nor run."""
     try:
-        reader = tf.train.load_checkpoint(str(folder.path / "variables" / "variables"))
-        count = sum(key.startswith("weights/") for key in reader.get_variable_to_shape_map())
-        return [reader.get_tensor(f"weights/{i}/.ATTRIBUTES/VARIABLE_VALUE") for i in range(count)]
-    except (tf.errors.OpError, ValueError, RuntimeError, IndexError) as error:
+        with tempfile.TemporaryDirectory() as plain:  # TensorFlow would read a path such as runs[lr] as a pattern
+            for name in ("variables.index", "variables.data-00000-of-00001"):
+                shutil.copyfile(folder.path / "variables" / name, Path(plain, name))
+            reader = tf.train.load_checkpoint(str(Path(plain, "variables")))
+            count = sum(key.startswith("weights/") for key in reader.get_variable_to_shape_map())
+            return [reader.get_tensor(f"weights/{i}/.ATTRIBUTES/VARIABLE_VALUE") for i in range(count)]
+    except (FileNotFoundError, tf.errors.OpError, ValueError, RuntimeError, IndexError) as error:
         raise broken(folder.path, "the weights in variables/ cannot be read") from error
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kerasplaus.arrays import Array, Figures, divide, figure, mean_where_defined
+from kerasplaus.arrays import Array, Figures, divide, figure
 from kerasplaus.data.texts import Texts
 from kerasplaus.metrics import per_sentence, pooled
 from kerasplaus.metrics.bootstrap import Estimate, Resampler
@@ -22,7 +22,6 @@ class Agreement:
     details: Figures  # the others
     roc: Curve
     precision_recall: Curve
-    by_example: Array  # average precision, as a mean over the example's sentences
 
 
 def measure_maps(
@@ -67,7 +66,7 @@ def measure_agreement(
         "undefined_sentences": {name: int(np.isnan(values).sum()) for name, values in by_sentence.items()},
     }
     curves = pooled.roc_curve(levels), pooled.precision_recall_curve(levels)
-    return Agreement(estimates, details, *curves, mean_where_defined(texts.by_example(average_precision), axis=1))
+    return Agreement(estimates, details, *curves)
 
 
 def _ranking_estimates(

@@ -1,10 +1,11 @@
-"""The difference between two saved runs.
+"""The difference between two groups of saved runs. A run on its own is a group of one.
 
-Two intervals can overlap although one run beats the other on nearly every resample. So both runs are measured again
+Two intervals can overlap although one run beats the other on nearly every resample. So all runs are measured again
 on the same resamples, and the interval is that of the difference.
 """
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,19 +13,31 @@ from pathlib import Path
 import numpy as np
 
 from kerasplaus.arrays import Figures
+from kerasplaus.data.task import noun
 from kerasplaus.errors import KerasplausError
-from kerasplaus.metrics.bootstrap import Estimate, Resampler, differences
+from kerasplaus.metrics.bootstrap import Estimate, Resampler, with_intervals
 from kerasplaus.metrics.classification import classify
+from kerasplaus.metrics.groups import group_difference
 from kerasplaus.study.agreement import measure_maps
 from kerasplaus.study.result import Scores
-from kerasplaus.study.saved_runs import MAPS_FILE, SCORES_FILE, SavedMaps, read_maps, task_of
+from kerasplaus.study.saved_runs import MAPS_FILE, SCORES_FILE, read_maps, task_of
+
+FEWEST_RUNS = 3
 
 Estimates = dict[str, Estimate]
 
 
+@dataclass(frozen=True)
+class Measured:
+    labelling: Estimates
+    by_map: dict[str, Estimates]
+    scored: bytes = b""  # hashes of what was scored, and against what
+    truth: bytes = b""
+
+
 @dataclass
 class Run:
-    """A saved run. Its maps are read, and its figures resampled, on first use."""
+    """A saved run. Its maps are read on first use, and only their figures are kept."""
 
     name: str
     folder: Path
@@ -32,67 +45,90 @@ class Run:
     seed: int
 
     @cached_property
-    def maps(self) -> SavedMaps:
+    def resampled(self) -> Measured:
+        task = task_of(self.scores)
         try:
-            return read_maps(self.folder, task_of(self.scores))
+            saved = read_maps(self.folder, task)
         except KerasplausError as error:
             raise KerasplausError(f"in {self.name}, {error}") from error
-
-    @cached_property
-    def resampled(self) -> tuple[Estimates, dict[str, Estimates]]:
-        """The figures of the labels, and those of each map."""
-        saved, threshold = self.maps, self.scores["threshold"]
-        labelling, _ = classify(
-            saved.gold, saved.predicted, saved.groups, classes=len(task_of(self.scores).labels), seed=self.seed
-        )
-        resampler = Resampler(saved.groups[saved.scored], seed=self.seed)
+        labelling, _ = classify(saved.gold, saved.predicted, saved.groups, classes=len(task.labels), seed=self.seed)
+        resampler, threshold = Resampler(saved.groups[saved.scored], seed=self.seed), self.scores["threshold"]
         found = measure_maps(
             saved.truth, saved.maps, saved.effects, saved.texts, threshold=threshold, resampler=resampler
         )
-        by_map = {name: agreement.estimates for name, agreement in found.items()}
-
-        recorded, recorded_by_map = self.recorded
-        if by_map.keys() != recorded_by_map.keys() or not (
-            _agree(labelling, recorded) and all(_agree(by_map[name], recorded_by_map[name]) for name in by_map)
+        by_map, recorded = {name: agreement.estimates for name, agreement in found.items()}, self.recorded
+        if by_map.keys() != recorded.by_map.keys() or not (
+            _agree(labelling, recorded.labelling)
+            and all(_agree(by_map[name], recorded.by_map[name]) for name in by_map)
         ):
             raise KerasplausError(f"in {self.name}, {MAPS_FILE} does not give the figures of {SCORES_FILE}")
-        return labelling, by_map
+        return Measured(labelling, by_map, *(hashlib.sha256(x.tobytes()).digest() for x in (saved.scored, saved.truth)))
 
     @property
-    def recorded(self) -> tuple[Estimates, dict[str, Estimates]]:
+    def recorded(self) -> Measured:
         """The same figures as `scores.json` has them, with no resamples."""
-        return _headlines(self.scores), {name: _headlines(scores) for name, scores in self.scores["maps"].items()}
+        return Measured(_headlines(self.scores), {name: _headlines(each) for name, each in self.scores["maps"].items()})
 
 
-def subtract(run: Run, first: Run) -> tuple[Figures, list[str]]:
-    """`run` minus `first`, and notes on what to make of it."""
-    notes, paired = [], True
+@dataclass(frozen=True)
+class Group:
+    name: str
+    runs: list[Run]
+
+    def summary(self) -> Figures:
+        """The mean and the standard deviation (n − 1) of accuracy and of the main map's figures."""
+        rows = [
+            run.scores["maps"][run.scores["main_map"]] | {key: run.scores.get(key) for key in ("accuracy", "macro_f1")}
+            for run in self.runs
+        ]
+        mean: Figures = {}
+        sd: Figures = {}
+        for key in (key for key in rows[0] if not key.endswith(("_interval", "_shares"))):
+            values = [row.get(key) for row in rows]
+            if all(isinstance(value, float | None) for value in values):
+                defined = np.array([] if None in values else values)
+                mean[key] = float(defined.mean()) if len(defined) else None
+                sd[key] = float(defined.std(ddof=1)) if len(defined) > 1 else None
+        return {"name": self.name, "runs": [run.name for run in self.runs], "mean": mean, "sd": sd}
+
+
+def subtract(group: Group, first: Group, *, seed: int) -> tuple[Figures, list[str]]:
+    """`group` minus `first`, and notes on what to make of it."""
+    runs, notes, paired = [*group.runs, *first.runs], [], True
     try:
-        _require_same_task(run, first)
-        (labelling, by_map), (first_labelling, first_by_map) = run.resampled, first.resampled
+        _require_same_task(runs)
+        measured = [run.resampled for run in runs]
     except KerasplausError as error:
-        (labelling, by_map), (first_labelling, first_by_map), paired = run.recorded, first.recorded, False
-        notes.append(f"{run.name} cannot be paired with {first.name}: {error}. Their differences have no intervals.")
-    if run.scores["threshold"] != first.scores["threshold"]:
-        notes.append(
-            f"The F1 figures of {run.name} are at threshold {run.scores['threshold']:g}, "
-            f"and those of {first.name} at {first.scores['threshold']:g}."
+        measured, paired = [run.recorded for run in runs], False
+        notes.append(f"{group.name} cannot be paired with {first.name}: {error}. Their differences have no intervals.")
+    if len({run.scores["threshold"] for run in runs}) > 1:
+        ours, theirs = (", ".join(dict.fromkeys(f"{r.scores['threshold']:g}" for r in g.runs)) for g in (group, first))
+        notes.append(f"The F1 figures of {group.name} are at threshold {ours}, and those of {first.name} at {theirs}.")
+
+    def difference(by_run: Sequence[Estimates]) -> Figures:
+        these, those = by_run[: len(group.runs)], by_run[len(group.runs) :]
+        shared = [key for key in by_run[0] if all(key in each for each in by_run)]
+        return with_intervals(
+            {k: group_difference([e[k] for e in these], [e[k] for e in those], seed=seed) for k in shared}
         )
+
+    names = [name for name in measured[0].by_map if all(name in each.by_map for each in measured)]
     return {
-        "run": run.name,
+        "run": group.name,
         "against": first.name,
         "paired": paired,
-        **differences(labelling, first_labelling),
-        "maps": {name: differences(by_map[name], first_by_map[name]) for name in by_map if name in first_by_map},
+        **difference([each.labelling for each in measured]),
+        "main_map": difference([each.by_map[run.scores["main_map"]] for each, run in zip(measured, runs, strict=True)]),
+        "maps": {name: difference([each.by_map[name] for each in measured]) for name in names},
     }, notes
 
 
-def _require_same_task(run: Run, first: Run) -> None:
-    if run.scores["data_sha256"] != first.scores["data_sha256"]:
+def _require_same_task(runs: Sequence[Run]) -> None:
+    if len({run.scores["data_sha256"] for run in runs}) > 1:
         raise KerasplausError("they were scored on different data")
-    if not np.array_equal(run.maps.scored, first.maps.scored):
-        raise KerasplausError("they scored different pairs of the data")
-    if not np.array_equal(run.maps.truth, first.maps.truth):
+    if len({run.resampled.scored for run in runs}) > 1:
+        raise KerasplausError(f"they scored different {noun(task_of(runs[0].scores).fields)}s of the data")
+    if len({run.resampled.truth for run in runs}) > 1:
         raise KerasplausError("they were scored against different truths")
 
 

@@ -6,7 +6,8 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from kerasplaus.arrays import Array, Figures, divide
+from kerasplaus.arrays import Array, Figures, divide, mean_where_defined
+from kerasplaus.metrics.per_sentence import precision_recall_areas
 from kerasplaus.metrics.pooled import Curve
 from kerasplaus.metrics.scaling import min_max
 from kerasplaus.study.agreement import Agreement
@@ -103,7 +104,12 @@ class Result:
 
     @cached_property
     def agreement(self) -> Array:
-        """For each example, the main map's average precision. NaN if it is not scored."""
-        agreement = np.full(len(self.selection.scored), np.nan)
-        agreement[self.selection.scored] = self.agreements[self.maps.main].by_example
-        return agreement
+        """For each example, scored or not, the main map's average precision, as a mean over its sentences.
+
+        It is NaN where there is no truth, or where the map was not worked out.
+        """
+        texts, main = self.prediction.texts, self.maps.by_name[self.maps.main]
+        weights = SIGNED[self.maps.signed](main.weights.astype(float))
+        by_sentence, _ = precision_recall_areas(self.selection.truth, weights, texts.sentences)
+        has_map = self.selection.scored | texts.examples.max(main.weights != 0)
+        return np.where(has_map, mean_where_defined(texts.by_example(by_sentence), axis=1), np.nan)

@@ -13,11 +13,12 @@ from kerasplaus.arrays import Array
 from kerasplaus.data.task import NLI, Task
 from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError
-from kerasplaus.files import replacing
+from kerasplaus.files import finish_publishing
 from kerasplaus.study.faithfulness import Effects
 from kerasplaus.study.result import FORMAT, Result, Scores
 
 SCORES_FILE, MAPS_FILE = "scores.json", "maps.jsonl"
+KEYS = (SCORES_FILE, MAPS_FILE, "report.html")  # these never stand beside those of another run
 _NEEDED_KEYS = {"data": str, "data_sha256": str, "labels": list, "truth": str, "threshold": float, "maps": dict}
 
 
@@ -38,12 +39,11 @@ class SavedMaps:
 
 def write_run(result: Result, folder: Path) -> None:
     """Numbers keep every digit, since rounding would make ties."""
-    with replacing(folder / MAPS_FILE) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+    with (folder / MAPS_FILE).open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(
             json.dumps(record, separators=(",", ":"), allow_nan=False) + "\n" for record in _records(result)
         )
-    with replacing(folder / SCORES_FILE) as draft:
-        draft.write_text(json.dumps(result.scores, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+    (folder / SCORES_FILE).write_text(json.dumps(result.scores, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
 def _records(result: Result) -> Iterator[dict[str, Any]]:
@@ -78,6 +78,7 @@ def _records(result: Result) -> Iterator[dict[str, Any]]:
 def read_scores(folder: Path) -> Scores:
     path, advice = folder / SCORES_FILE, "Pass a folder made by `kerasplaus score --out`."
     try:
+        finish_publishing(folder, keys=KEYS)
         scores = json.loads(path.read_bytes())
     except OSError as error:
         raise KerasplausError(f"{path}: cannot read ({error.strerror}). {advice}") from error
@@ -89,6 +90,7 @@ def read_scores(folder: Path) -> Scores:
     if (
         version not in (1, FORMAT)
         or not all(isinstance(scores.get(key), kind) for key, kind in _NEEDED_KEYS.items())
+        or scores.get("main_map") not in list(scores["maps"])
         or not all(isinstance(figures, dict) for figures in scores["maps"].values())
     ):
         raise KerasplausError(f"{path}: these are not kerasplaus scores. {advice}")

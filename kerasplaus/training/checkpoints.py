@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.errors import KerasplausError
+from kerasplaus.errors import KerasplausError, listed
 from kerasplaus.files import replacing
 
 FORMAT = 1
@@ -53,15 +53,16 @@ def load_checkpoint(folder: Path) -> Progress:
                 for part in ("state", "best")
             )
             return Progress(record["run"], record["history"], state, best)
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise KerasplausError(f"{path}: the checkpoint is damaged. Start again with --overwrite.") from error
 
 
 def require_same_run(stored: dict[str, Any], asked: dict[str, Any], folder: Path) -> None:
     """Refuse to resume with anything changed. A key that only a later release knows is not a change."""
-    changes = [
-        f"{key} was {value} and is now {asked.get(key)}" for key, value in stored.items() if asked.get(key) != value
-    ]
+    if unknown := [key for key in stored if key not in asked]:
+        advice = "Upgrade kerasplaus, or start again with --overwrite."
+        raise KerasplausError(f"{folder}: cannot resume a run with the unknown setting {listed(unknown)}. {advice}")
+    changes = [f"{key} was {value} and is now {asked[key]}" for key, value in stored.items() if asked[key] != value]
     if changes:
         raise KerasplausError(
             f"{folder}: cannot resume, because {'; '.join(changes)}. Repeat the first command, or use --overwrite."

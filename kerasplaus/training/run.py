@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from kerasplaus.backend import in_float32
 from kerasplaus.data.task import noun
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.errors import KerasplausError
@@ -40,6 +41,7 @@ class Run:
     vectors: WordVectors
     parent: ModelFolder | None  # the model to continue
 
+    @in_float32()
     def carry_out(self, strategy: tf.distribute.Strategy, *, resume: bool, overwrite: bool) -> None:
         out, settings, chief = self.out, self.settings, is_chief(strategy)
         start = plan_start(self.training.texts, self.vectors, settings, self.parent)

@@ -1,46 +1,88 @@
 """`kerasplaus compare` as one function."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from kerasplaus.errors import KerasplausError, whole_number
+from kerasplaus.errors import KerasplausError, quoted, whole_number
+from kerasplaus.files import writing_in
 from kerasplaus.metrics.bootstrap import RESAMPLES
-from kerasplaus.study.comparison import Run, subtract
+from kerasplaus.study.comparison import FEWEST_RUNS, Group, Run, subtract
 from kerasplaus.study.saved_runs import read_scores
 
 logger = logging.getLogger(__name__)
 
+Folders = Iterable[str | Path]
 
-def compare(folders: Iterable[str | Path], *, seed: int = 0) -> dict[str, Any]:
-    """Put the scores saved by `score(out=…)` side by side, with each later run's differences from the first.
 
-    Two runs that scored the same pairs against the same truth get paired 95 % intervals for their differences. Any
-    other two get the plain differences and a note. `docs/metrics.md` describes the result.
+def compare(
+    folders: Folders | Mapping[str, Folders], *, seed: int = 0, out: str | Path | None = None
+) -> dict[str, Any]:
+    """Put the scores saved by `score(out=…)` side by side, with each later one's differences from the first.
+
+    `folders` is a list of folders, or groups of runs such as several seeds: `{"raw": [a, b, c], "taught": [d, e, f]}`,
+    or in the list `"raw=a,b,c"`. Runs that scored the same examples against the same truth get paired 95 % intervals
+    for their differences. Any others get the plain differences and a note. `out` is a folder for the tables and a
+    figure. `docs/metrics.md` describes the result.
     """
     seed = whole_number(seed, "seed", least=0)
-    paths = [Path(folders)] if isinstance(folders, str | Path) else [Path(folder) for folder in folders]
-    if len(paths) < 2:
-        raise KerasplausError("A comparison needs two or more folders made by `kerasplaus score --out`.")
-    saved = [(name, path, read_scores(path)) for name, path in zip(_names(paths), paths, strict=True)]
+    given = _groups(folders)
+    if len(given) < 2:
+        raise KerasplausError("A comparison needs two or more folders made by `kerasplaus score --out`, or groups.")
+    paths = [path for _, members in given for path in members]
+    runs = [Run(name, path, read_scores(path), seed) for name, path in zip(_names(paths), paths, strict=True)]
+    waiting = iter(runs)
+    members = [[next(waiting) for _ in each] for _, each in given]
+    first, *others = groups = [Group(name or own[0].name, own) for (name, _), own in zip(given, members, strict=True)]
+    if len({group.name for group in groups}) < len(groups):
+        raise KerasplausError("Two groups have one name. Give each its own.")
 
-    first = Run(*saved[0], seed=seed)
-    differences, notes = [], []
-    for other in saved[1:]:  # one at a time, so that only two runs' maps are ever in memory
-        difference, its_notes = subtract(Run(*other, seed=seed), first)
-        differences.append(difference)
-        notes += its_notes
-    for note in notes:
-        logger.warning("%s", note)
-    return {
-        "format": max(scores["format"] for *_, scores in saved),
+    differences, notes = zip(*(subtract(group, first, seed=seed) for group in others), strict=True)
+    comparison: dict[str, Any] = {
+        "format": max(run.scores["format"] for run in runs),
         "seed": seed,
         "resamples": RESAMPLES,
-        "runs": [{"name": name, "scores": scores} for name, _, scores in saved],
-        "differences": differences,
-        "notes": notes,
+        "runs": [{"name": run.name, "scores": run.scores} for run in runs],
+        "differences": list(differences),
+        "notes": [note for each in notes for note in each],
     }
+    if any(name for name, _ in given):
+        comparison["groups"] = [group.summary() for group in groups]
+        if few := [group.name for group in groups if len(group.runs) < FEWEST_RUNS]:
+            comparison["notes"].append(
+                f"Fewer than {FEWEST_RUNS} runs are too few to show how far seeds differ, so do not trust the "
+                f"intervals of {', '.join(few)}."
+            )
+    for note in comparison["notes"]:
+        logger.warning("%s", note)
+    if out is not None:
+        from kerasplaus.report.writing import write_comparison  # Matplotlib is slow to import
+
+        with writing_in(Path(out)):
+            write_comparison(comparison, Path(out))
+    return comparison
+
+
+def _groups(folders: Folders | Mapping[str, Folders]) -> list[tuple[str | None, list[Path]]]:
+    """A folder on its own has no name. An argument that is an existing folder, such as `lr=0.1`, is never a group."""
+    groups: list[tuple[str | None, list[Path]]] = []
+    if isinstance(folders, Mapping):
+        groups = [(str(name), list(map(Path, _as_list(members)))) for name, members in folders.items()]
+    for item in () if isinstance(folders, Mapping) else _as_list(folders):
+        if isinstance(item, str) and "=" in item[1:] and not Path(item).is_dir():
+            name, _, listed = item.partition("=")
+            groups.append((name, [Path(folder).expanduser() for folder in listed.split(",") if folder]))
+        else:
+            groups.append((None, [Path(item)]))
+    for group, members in groups:
+        if not members or len({path.resolve() for path in members}) < len(members):
+            raise KerasplausError(f"The group {quoted(group)} needs one or more folders, and each only once.")
+    return groups
+
+
+def _as_list(folders: Folders | str | Path) -> list[str | Path]:
+    return [folders] if isinstance(folders, str | Path) else list(folders)
 
 
 def _names(paths: list[Path]) -> list[str]:

@@ -6,13 +6,14 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from kerasplaus.backend import require_tensorflow
 from kerasplaus.data.task import PAIR, Task
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.errors import KerasplausError
-from kerasplaus.files import writing_in
+from kerasplaus.files import require_apart, writing_in
 from kerasplaus.reading.sources import Source
 from kerasplaus.reading.vectors import load_vectors
-from kerasplaus.serving.folder import ModelFolder, holds_model, read_folder
+from kerasplaus.serving.folder import HASHES, KEYS, WORDS, ModelFolder, holds_model, read_folder
 from kerasplaus.settings import ARCHITECTURE, Settings
 from kerasplaus.training.checkpoints import CHECKPOINT
 from kerasplaus.training.splits import Split, read_splits
@@ -56,11 +57,14 @@ def fit(
     with writing_in(out) if chief else nullcontext():
         if chief and not (resume or overwrite):
             _require_unused(out)
+        inputs = [item for each in (data, dev) for item in (each if isinstance(each, list | tuple) else [each])]
+        require_apart([*inputs, vectors, teacher], [out / name for name in (*KEYS, WORDS, HASHES, CHECKPOINT)])
         options: dict[str, Any] = {"limit": limit, "columns": columns, "label_order": label_order, "teacher": teacher}
         training, held = read_splits(data, dev, seed=settings.seed, task=parent.task if parent else None, **options)
         word_vectors = _vectors_for(vectors, training, held)
         _require_possible(settings, training.task, word_vectors)
 
+        require_tensorflow()
         from kerasplaus.serving.trained import TrainedModel
         from kerasplaus.training.run import Run
         from kerasplaus.training.strategies import choose_strategy

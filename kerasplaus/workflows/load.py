@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from kerasplaus.adapters.function import FunctionClassifier
 from kerasplaus.adapters.relabelled import Relabelled
+from kerasplaus.backend import require_tensorflow
 from kerasplaus.data.task import Task
 from kerasplaus.errors import KerasplausError
 from kerasplaus.maps.classifier import Classifier
@@ -30,6 +31,7 @@ def load(model: str | Path = "plausible") -> "TrainedModel | Any":
         classifier = TransformerClassifier(checkpoint)
         return Predictor(Relabelled(classifier, classifier.task.labels, source=f"the labels of {model}"))
     folder = read_folder(model)
+    require_tensorflow()
     from kerasplaus.serving.trained import TrainedModel  # TensorFlow is slow to import
 
     return TrainedModel(folder)
@@ -61,6 +63,7 @@ def wrap(
     names = tuple(map(str, labels))
     classifier: Classifier
     if "keras" in sys.modules and isinstance(model, sys.modules["keras"].Model):
+        require_tensorflow()
         from kerasplaus.adapters.keras_model import KerasClassifier
 
         classifier = KerasClassifier(model, names, name or model.name, encode)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kerasplaus.errors import KerasplausError
-from kerasplaus.files import writing_in
+from kerasplaus.files import publishing, require_apart, require_writable, writing_in
 from kerasplaus.maps.classifier import Classifier
 from kerasplaus.maps.probe import SAMPLES
 from kerasplaus.reading.corpus import read_corpus
@@ -16,7 +16,7 @@ from kerasplaus.study.mapping import gather_maps
 from kerasplaus.study.measure import measure
 from kerasplaus.study.options import Options
 from kerasplaus.study.prediction import predict
-from kerasplaus.study.saved_runs import write_run
+from kerasplaus.study.saved_runs import KEYS, write_run
 from kerasplaus.study.selection import select
 from kerasplaus.workflows.load import prepare
 
@@ -91,6 +91,8 @@ def score(
         raise KerasplausError("Faithfulness and the explainers have to run a model. Pass one, or leave them out.")
 
     with nullcontext() if out is None else writing_in(Path(out)):
+        if out is not None:
+            _require_room(Path(out), [data, prior, vectors, *options.maps.values()])
         names = model_labels.split(",") if isinstance(model_labels, str) else model_labels
         task, open_model = (None, None) if model is None else prepare(model, names)
         corpus = read_corpus(data, columns=columns, label_order=label_order, limit=limit, model=task)
@@ -98,8 +100,16 @@ def score(
         selection = select(prediction, options)
         result = measure(gather_maps(selection, options), options)
         if out is not None:
-            from kerasplaus.report.writing import write_report  # Matplotlib is slow to import
+            from kerasplaus.report import writing  # Matplotlib is slow to import
 
-            write_run(result, Path(out))
-            write_report(result, out)
+            with publishing(Path(out), keys=KEYS, outdated=writing.report_files(result)) as draft:
+                write_run(result, draft)
+                writing.write_report(result, draft)
     return dict(result.scores)
+
+
+def _require_room(out: Path, inputs: list[object]) -> None:
+    parts = [out / name for name in ("figures", "tables") if (out / name).exists()]
+    for part in parts:
+        require_writable(part)
+    require_apart(inputs, [*(out / key for key in KEYS), *(path for part in parts for path in part.iterdir())])

@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import signal
@@ -9,6 +10,7 @@ from click.testing import CliRunner
 
 import kerasplaus
 from kerasplaus.cli import console, main
+from kerasplaus.files import writing_in
 
 PROGRAM = [sys.executable, "-m", "kerasplaus"]
 
@@ -115,3 +117,44 @@ def test_ctrl_c_says_how_to_continue_and_leaves_the_checkpoint(tmp_path):
         rest = process.stderr.read()
     assert (process.returncode, "--resume" in rest, "Traceback" in rest) == (130, True, False)
     assert [path.name for path in tmp_path.iterdir()] == ["checkpoint.npz"]
+
+
+def test_no_command_writes_over_what_it_reads(tmp_path):
+    path, line = tmp_path / "maps.jsonl", '{"premise": "a", "hypothesis": "b"}'
+    path.write_text(line)
+    (tmp_path / "link").symlink_to(path)
+    for given in (["--data", "sample", "--maps", f"bert={tmp_path / 'link'}"], ["--data", path]):
+        assert "would replace the input" in run("score", "--model", "none", *given, "--out", tmp_path).stderr
+    with path.open() as file:
+        done = subprocess.run([*PROGRAM, "predict", "--data", "-", "--out", path], stdin=file, capture_output=True)
+    assert (done.returncode, b"would replace the input" in done.stderr, path.read_text()) == (1, True, line)
+
+
+def test_fit_refuses_a_bad_file_and_a_busy_folder_before_it_imports_tensorflow(tmp_path):
+    def refusal(data):
+        command = [sys.executable, "-X", "importtime", *PROGRAM[1:], "fit", "--data", data, "--out", tmp_path]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 1 and "| tensorflow" not in done.stderr
+        return done.stderr
+
+    assert "no such file" in refusal("absent.csv")
+    with writing_in(tmp_path):
+        assert "another run is writing here" in refusal("sample")
+
+
+def test_commands_work_whatever_the_users_keras_and_terminal_are_set_to(model_folder, tmp_path):
+    (tmp_path / "keras.json").write_text('{"backend": "jax", "floatx": "float16"}')
+    foreign = {"KERAS_HOME": str(tmp_path), "KERAS_BACKEND": "torch", "PYTHONIOENCODING": "cp1252"}
+    command = [*PROGRAM, "score", "--data", "sample", "--limit", "9", "--model", model_folder]
+    printed = subprocess.check_output(command, env=os.environ | foreign).decode("cp1252")
+    assert "epsilon = 0.5" in printed and "-----" in printed
+
+
+def test_out_of_memory_on_a_gpu_is_one_line_in_any_command(model_folder, monkeypatch):
+    def exhaust(*arguments):
+        raise importlib.import_module("tensorflow").errors.ResourceExhaustedError(None, None, "OOM")
+
+    monkeypatch.setattr("kerasplaus.models.inference.Runner.attention", exhaust)
+    result = run("explain", "--model", model_folder, "a", "b")
+    assert (result.exit_code, result.stderr.startswith("Error: Out of memory.")) == (1, True)
+    assert os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] == "true"

@@ -31,3 +31,8 @@ def test_no_token_crosses_a_space(first, second):
 
 def test_content_words_are_neither_stop_words_nor_punctuation():
     assert list(filter(is_content_word, tokenize("A boy plays in the park."))) == ["boy", "plays", "park"]
+
+
+def test_combining_marks_stay_in_their_words_and_accents_are_composed():
+    assert tokenize("बिल्ली मेज़ पर सोती") == ["बिल्ली", "मेज़", "पर", "सोती"]
+    assert tokenize("Cafe\u0301's ❤️") == tokenize("Café's ❤️") == ["café", "'s", "❤️"]

@@ -98,3 +98,11 @@ def test_the_block_loads_in_safe_mode(tmp_path):
     model.save(tmp_path / "block.keras")
     loaded = keras.saving.load_model(tmp_path / "block.keras")
     np.testing.assert_array_equal(loaded([STATES, MASK])[0], model([STATES, MASK])[0])
+
+
+def test_saturated_weights_are_sigmoids_that_sum_to_one():
+    weigh, _ = build_cross_attention(2, Settings(attention_score="dot", saturate=True))
+    states, query = np.array([[[9.0, 0], [5, 0], [-1, 0], [7, 0]]], "float32"), np.array([[1.0, 0]], "float32")
+    sigmoids = 1 / (1 + np.exp(-states[0, :3, 0]))
+    found = weigh([states, np.array([[True, True, True, False]]), query])
+    np.testing.assert_allclose(found[0], [*(sigmoids / sigmoids.sum()), 0], atol=1e-6)

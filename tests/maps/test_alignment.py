@@ -98,3 +98,35 @@ def test_real_tokenisers_align_as_their_own_decoders_say(esnli_sentences, name):
             returned += align_weights(sentence, pieces, np.array(highlights) @ overlap > 0).tolist()
     assert compared > 0.999 * len(esnli_sentences)
     assert name != TOKENISERS[0] or average_precision_score(truth, returned) > 0.98
+
+
+@pytest.mark.parametrize(
+    ("sentence", "pieces", "expected"),
+    [
+        ("A skater isn't here.", ["a", "skater", "isnt", "here"], [1, 2, 3, 3, 4, 0]),
+        ("Hi, a skater jumps.", ["hi", "a", "<OOV>", "jumps", "", ""], [1, 0, 2, 3, 4, 0]),
+        ("Hi, a skater jumps.", ["hi", "a", "skater", "jumps", "."], [1, 0, 2, 3, 4, 5]),
+        ("A skater jumps.", ["a", "<OOV>", "jumps", ".", "", ""], [1, 2, 3, 4]),
+        ("A skater jumps.", ["A", "ska@@", "ter", "jumps", "."], [1, 3, 4, 5]),
+        ("A skater jumps.", ["a</w>", "ska", "ter</w>", "jumps</w>", ".</w>"], [1, 3, 4, 5]),
+        ("A café", ["<|startoftext|>", "a</w>", "cafÃ©</w>"], [2, 3]),
+        *(
+            ("A dog", [tag, "▁A", "▁dog", "</s>"], [2, 3])
+            for tag in ("eng_Latn", "en_XX", "__en__", ">>fra<<", "<2de>")
+        ),
+        ("A dog", ["<｜begin▁of▁sentence｜>", "A", "Ġdog", "[EOS]"], [2, 3]),
+        (
+            'It says "stop" (1/2)',
+            ["It", "says", "``", "stop", "''", "-LRB-", r"1\/2", "-rrb-"],
+            [1, 2, 3, 4, 5, 6, 7, 7, 7, 8],
+        ),
+    ],
+)
+def test_other_tokenisers_align_and_dropped_punctuation_gets_no_weight(sentence, pieces, expected):
+    assert align_weights(sentence, pieces, range(1, len(pieces) + 1)).tolist() == expected
+
+
+def test_a_dropped_word_is_an_error_that_does_not_guess_why():
+    with pytest.raises(KerasplausError, match="do not spell") as raised:
+        align_weights("A big dog.", ["a", "dog"], [1, 2])
+    assert "truncat" not in str(raised.value)

@@ -32,13 +32,16 @@ class Handler(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         body = server.files[name]
-        self.send_response(200)
+        if server.fault == "cut once" and "Range" in self.headers:
+            body = body[int(self.headers["Range"].removeprefix("bytes=").rstrip("-")) :]
+        self.send_response(200 if body is server.files[name] else 206)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
+        cut_now = server.fault == "cut once" and len(server.requests) == 1
         if server.fault == "corrupt":
             middle = len(body) // 2
             body = body[:middle] + bytes([body[middle] ^ 1]) + body[middle + 1 :]
-        self.wfile.write(body[: len(body) // 2] if server.fault in ("cut", "stall") else body)
+        self.wfile.write(body[: len(body) // 2] if server.fault in ("cut", "stall") or cut_now else body)
         if server.fault == "stall":
             server.finished.wait()
 
@@ -47,7 +50,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Server(ThreadingHTTPServer):
-    """Serves what was published, on loopback. `fault` may be corrupt, cut, stall or busy."""
+    """Serves what was published, on loopback. `fault` may be corrupt, cut, cut once, stall or busy."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)

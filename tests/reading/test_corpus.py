@@ -2,8 +2,10 @@ import subprocess
 import sys
 from collections import Counter
 
+import numpy as np
 import pytest
 
+from kerasplaus import Pair
 from kerasplaus.data.task import LABELS
 from kerasplaus.errors import KerasplausError
 from kerasplaus.reading import corpus as corpus_module
@@ -89,3 +91,22 @@ def test_the_official_files_give_the_reference_figures(real_data, split, pairs, 
     flags = [flag for pair in corpus.examples for flag in pair.premise_highlights[0] + pair.hypothesis_highlights[0]]
     assert (len(corpus.examples), len(flags), round(sum(flags) / len(flags), 4)) == (pairs, tokens, rate)
     assert {len(pair.premise_highlights) for pair in corpus.examples} == {3}
+
+
+def test_a_users_file_is_not_taken_for_the_sample(write):
+    corpus = read_corpus(str(write(HEADER + "a,b,neutral\n", "sample")))
+    assert (corpus.name, corpus.is_sample) == ("./sample", False)
+
+
+@pytest.mark.parametrize("limit", [0, -1, 1.5])
+@pytest.mark.parametrize("source", ["sample", [("a", "b")]])
+def test_a_limit_is_a_whole_number_from_one(source, limit):
+    with pytest.raises(KerasplausError, match="The limit is"):
+        read_corpus(source, limit=limit)
+
+
+def test_numpy_values_are_taken_and_a_missing_sentence_is_named():
+    assert read_pairs(np.array([["a", "b"]])) == [Pair("a", "b")]
+    assert type(Pair("a", "b", id=np.int64(7)).id) is int
+    with pytest.raises(KerasplausError, match="The premise is a NoneType"):
+        Pair(None, "a")

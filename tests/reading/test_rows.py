@@ -68,3 +68,11 @@ def test_an_annotator_with_two_empty_cells_is_absent(write):
 def test_a_repeated_premise_is_stored_once(write):
     first, second = read_rows(write("premise,hypothesis\nA dog runs.,a\nA dog runs.,b\n"))
     assert first.example.premise is second.example.premise
+
+
+def test_highlights_in_other_marks_or_for_one_sentence_only_get_a_warning(write, caplog):
+    (row,) = read_rows(write("premise,hypothesis,premise_marked,hypothesis_marked\nA dog,It is,A [dog],It is\n"))
+    assert "where stars were expected" in row.unaligned and caplog.text == ""
+    (row,) = read_rows(write("premise,hypothesis,premise_marked\nA dog,It is,A *dog*\n"))
+    assert row.example.highlights == (((False, True),), ((False, False),))
+    assert "in a column hypothesis_marked or hypothesis_spans" in caplog.text

@@ -35,7 +35,7 @@ def test_a_comparison_shows_the_runs_and_their_paired_differences(model, tmp_pat
     after = score("sample", model=model, out=tmp_path / "after\x1b[2J")
     text = format_comparison(compare([tmp_path / "before", tmp_path / "after\x1b[2J"]))
     assert widest(text) <= 100 and "\x1b" not in text
-    assert r"after\x1b[2J minus before" in text and "+0.000 [+0.000, +0.000]" in text
+    assert r"after\x1b[2J minus before" in text and "+0.000 [+0.000, +0.000]" not in text
     assert f"{after['maps']['attention']['auroc']:.3f}" in text
     assert "variance between training runs" in " ".join(text.split())
 

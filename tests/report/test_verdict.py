@@ -1,5 +1,6 @@
 import pytest
 
+from kerasplaus import read_pairs
 from kerasplaus.report.verdict import verdict
 
 
@@ -24,8 +25,9 @@ def test_the_interval_decides_the_comparison_with_chance(scores, interval, words
     assert verdict(scores).headline.endswith(f"{words} chance.")
 
 
-def test_a_few_pairs_get_no_verdict(scores):
-    scores["scored_pairs"] = 3
+def test_many_pairs_on_a_few_premises_get_no_verdict(study_of):
+    pairs = [pair for pair in read_pairs("sample") if pair.label == "entailment"][:2]
+    scores = study_of(pairs * 10).scores
     scores["differences"]["content_words"]["average_precision_interval"] = [0.1, 0.2]
     found = verdict(scores)
     assert found.headline.startswith("No verdict")

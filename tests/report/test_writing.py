@@ -2,13 +2,16 @@ import csv
 import shutil
 
 import pytest
+from matplotlib.text import Text
 
 from kerasplaus.data.examples import Pair
 from kerasplaus.errors import KerasplausError
+from kerasplaus.report.figures.saving import save_both
 from kerasplaus.report.figures.scores import FIGURES
 from kerasplaus.report.tables.scores import score_tables
 from kerasplaus.report.templates import TEMPLATES
 from kerasplaus.report.writing import write_report
+from kerasplaus.workflows.score import score
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -51,11 +54,11 @@ def test_awkward_names_stay_text_in_the_exports(awkward_report):
     assert not any(b"\x1b" in path.read_bytes() for path in [awkward_report, *tables.iterdir()])
 
 
-def test_one_bare_long_pair_replaces_a_full_report_and_spares_other_files(study_of, full_report, tmp_path):
+def test_one_bare_long_pair_replaces_a_full_report_and_spares_other_files(full_report, tmp_path):
     folder = shutil.copytree(full_report.parent, tmp_path / "again")
     (folder / "figures" / "mine.png").write_text("mine")
-    page = write_report(study_of([("dog runs the park " * 512, "an animal is here " * 512)]), folder)
-    assert "No verdict" in page.read_text(encoding="utf-8")
+    score([("dog runs the park " * 512, "an animal is here " * 512)], model=None, out=folder)
+    assert "No verdict" in (folder / "report.html").read_text(encoding="utf-8")
     assert "plausibility_against_faithfulness" not in stems(folder / "figures", "pdf")
     assert "confusion_matrix" not in stems(folder / "tables", "csv") | stems(folder / "tables", "tex")
     assert (folder / "figures" / "mine.png").read_text() == "mine"
@@ -67,7 +70,45 @@ def test_a_study_where_nothing_is_defined_says_so(study_of, tmp_path):
     assert "plausibility is undefined" in text and ">nan" not in text and ">None" not in text
 
 
-def test_a_file_in_the_way_is_a_clear_error(plain_study, tmp_path):
+def test_a_file_in_the_way_is_a_clear_error(tmp_path):
     (tmp_path / "figures").touch()
     with pytest.raises(KerasplausError, match="it is a file"):
-        write_report(plain_study, tmp_path)
+        score("sample", model=None, out=tmp_path)
+
+
+def texts_of(figure):
+    return {text.get_text().strip() for text in figure.findobj(Text) if text.get_visible()}
+
+
+def test_figures_have_readable_names_and_the_pdf_no_title(full_study, tmp_path):
+    figure = FIGURES["roc"](full_study)
+    assert {"ROC curves", "Attention, tiny", "Gradient × input, tiny", "Content words"} <= texts_of(figure)
+    save_both(figure, tmp_path / "roc")
+    assert "ROC curves" not in texts_of(figure)
+
+
+def test_a_supplied_map_named_highlights_stands_beside_the_truth_of_a_named_example(study_of):
+    pair = Pair("a dog", "it", "entailment", "x#1", ((False, True),), ((True,),))
+    record = {
+        "premise_tokens": ["a", "dog"],
+        "premise_weights": [1, 0],
+        "hypothesis_tokens": ["it"],
+        "hypothesis_weights": [1],
+    }
+    texts = texts_of(FIGURES["example_maps"](study_of([pair], maps={"highlights": [record]})))
+    assert {"highlights", "Highlights (truth)", "x#1  ·  gold: entailment"} <= texts
+
+
+def test_a_run_that_is_interrupted_leaves_the_older_one_whole(full_report, tmp_path, monkeypatch):
+    def contents():
+        return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    folder = shutil.copytree(full_report.parent, tmp_path / "again")
+    before = contents()
+    monkeypatch.setattr("kerasplaus.report.writing.FIGURES", {"roc": FIGURES["roc"], "next": interrupt})
+    with pytest.raises(KeyboardInterrupt):
+        score("sample", model=None, out=folder)
+    assert contents() == before

@@ -1,20 +1,23 @@
+import csv
 import json
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
 
 from kerasplaus.errors import KerasplausError
 from kerasplaus.reading.corpus import read_pairs
+from kerasplaus.report.terminal import format_comparison
 from kerasplaus.workflows.compare import compare
 from kerasplaus.workflows.score import score
 
 SAMPLE = read_pairs("sample", limit=90)
 
 
-def noisy_highlights(strength):
+def noisy_highlights(strength, seed=0):
     """The same noise for every strength, so that two runs rise and fall together."""
-    random, records = np.random.default_rng(0), []
+    random, records = np.random.default_rng(seed), []
     for pair in SAMPLE:
         records.append({})
         for side in ("premise", "hypothesis"):
@@ -123,3 +126,54 @@ def test_two_saved_runs_are_needed(weak, tmp_path):
         compare([weak])
     with pytest.raises(KerasplausError, match="score --out"):
         compare([weak, tmp_path / "missing"])
+
+
+def test_main_map_meets_main_map_whatever_their_names_and_rows_that_cannot_differ_are_hidden(weak, tmp_path):
+    comparison = compare([weak, run(tmp_path / "lr=0.1", maps={"bert": noisy_highlights(2.0)}).as_posix()])
+    [difference], (first, second) = comparison["differences"], (each["scores"]["maps"] for each in comparison["runs"])
+    assert difference["main_map"]["auroc"] == pytest.approx(second["bert"]["auroc"] - first["mine"]["auroc"])
+    assert difference["main_map"]["auroc_interval"][0] > 0
+    assert "groups" not in comparison and "uniform" in difference["maps"]
+    assert "uniform" not in format_comparison(comparison) and "lr=0.1 minus weak" in format_comparison(comparison)
+
+
+@pytest.fixture(scope="module")
+def groups(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("groups")
+    return {
+        name: [run(folder / f"{name}{n}", maps={"mine": noisy_highlights(strength, seed + n)}) for n in range(3)]
+        for name, strength, seed in (("raw_1", 1, 0), ("same", 1, 10), ("taught", 2, 20))
+    }
+
+
+def test_groups_give_a_mean_a_deviation_and_differences_that_cover_the_seeds(groups, tmp_path):
+    comparison = compare([f"{name}={','.join(map(str, runs))}" for name, runs in groups.items()], out=tmp_path)
+    assert comparison == compare(groups) == json.loads((tmp_path / "comparison.json").read_text())
+    values = [each["scores"]["maps"]["mine"]["auroc"] for each in comparison["runs"][:3]]
+    raw = comparison["groups"][0]
+    assert [raw["mean"]["auroc"], raw["sd"]["auroc"]] == pytest.approx([np.mean(values), np.std(values, ddof=1)])
+    same, taught = (each["main_map"]["auroc_interval"] for each in comparison["differences"])
+    assert same[0] < 0 < same[1] and taught[0] > 0
+    with (tmp_path / "comparison.csv").open(encoding="utf-8") as file:
+        assert float(next(csv.DictReader(file))["AUROC sd"]) == raw["sd"]["auroc"]
+    assert f"{raw['mean']['auroc']:.3f} ± {raw['sd']['auroc']:.3f}" in format_comparison(comparison)
+    assert (tmp_path / "differences.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_too_few_runs_get_a_note_and_a_run_given_twice_an_error(groups):
+    assert "too few" in compare({name: runs[:2] for name, runs in groups.items()})["notes"][0]
+    with pytest.raises(KerasplausError, match="each only once"):
+        compare({"a": groups["same"] * 2, "b": groups["taught"]})
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles_and_fits_the_page(groups, tmp_path):
+    compare(groups, out=tmp_path)
+    inputs = r"\noindent\input{comparison}\par\noindent\input{differences}"
+    (tmp_path / "paper.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{inputs}\end{{document}}"
+    )
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, text=True, stdin=subprocess.DEVNULL
+    )
+    assert done.returncode == 0 and "Overfull" not in done.stdout

@@ -11,7 +11,7 @@ import kerasplaus
 from kerasplaus import KerasplausError, Pair
 from kerasplaus.data.texts import Texts
 from kerasplaus.models.network import embedding_table
-from kerasplaus.training.checkpoints import Progress
+from kerasplaus.training.checkpoints import Progress, require_same_run
 from kerasplaus.training.splits import read_splits
 from kerasplaus.training.start import plan_start
 
@@ -126,3 +126,8 @@ def test_init_learns_new_words_and_leaves_frozen_ones(model, tiny, tmp_path):
     assert adapted.classifier.seen_in_training(Texts.of(kerasplaus.read_pairs("sample"))) == 180
     with pytest.raises(KerasplausError, match="has units 8, which cannot change to 9"):
         kerasplaus.fit(pairs, tmp_path / "other", init=model.path, settings=replace(tiny, units=9))
+
+
+def test_a_checkpoint_with_an_unknown_setting_asks_for_an_upgrade(tmp_path):
+    with pytest.raises(KerasplausError, match=r'unknown setting "warmup"\. Upgrade'):
+        require_same_run({"units": 8, "warmup": 3}, {"units": 8}, tmp_path)

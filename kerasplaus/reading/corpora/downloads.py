@@ -3,21 +3,27 @@
 import hashlib
 import logging
 import os
+import shutil
 import tempfile
 import zipfile
 import zlib
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
+from typing import IO
 
 import requests
-from tqdm import tqdm
 from urllib3 import Retry
 
 from kerasplaus.errors import KerasplausError
+from kerasplaus.files import replacing, writing_in
+from kerasplaus.progress import progress
 
 logger = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 30.0
+BREAKS = 3  # that one download survives
+_HUB = "https://huggingface.co"
 RETRY = Retry(3, backoff_factor=0.5, status_forcelist=(429, 500, 502, 503, 504), raise_on_status=False)
 
 
@@ -33,6 +39,16 @@ class RemoteFile:
     def name(self) -> str:
         return self.url.rpartition("/")[2]
 
+    @property
+    def address(self) -> str:
+        """`HF_ENDPOINT` names a mirror of huggingface.co."""
+        mirror = os.environ.get("HF_ENDPOINT", "").rstrip("/") or _HUB
+        return mirror + self.url.removeprefix(_HUB) if self.url.startswith(_HUB) else self.url
+
+    @property
+    def is_unhashed_zip(self) -> bool:
+        return self.sha256 is None and self.name.endswith(".zip")
+
 
 def cache_folder() -> Path:
     """`$KERASPLAUS_CACHE`, or `kerasplaus` in `$XDG_CACHE_HOME` or `~/.cache`."""
@@ -46,20 +62,22 @@ def fetch(remote: RemoteFile, *, advice: str) -> Path:
     path = cache_folder() / remote.name
     try:
         if path.is_file():
-            # Unpacking a large zip takes a minute, and its reader tests the checksum again anyway.
-            if _is_intact(remote, path) if path.suffix != ".zip" or remote.sha256 else zipfile.is_zipfile(path):
-                return path
+            with path.open("rb") as file:
+                # Unpacking a large zip takes a minute, and its reader tests the checksum again anyway.
+                if zipfile.is_zipfile(file) if remote.is_unhashed_zip else _is_intact(remote, file):
+                    return path
             logger.warning("%s is damaged, so it is downloaded again.", path)
         path.parent.mkdir(parents=True, exist_ok=True)
-        # Each process has a draft of its own, because the workers of a cluster may share the cache.
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as drafts:
-            draft = Path(drafts) / remote.name
+        with tempfile.TemporaryFile(dir=path.parent) as draft:  # it has no name, so a kill leaves nothing behind
             _download(remote, draft)
             if not _is_intact(remote, draft):
-                raise KerasplausError(f"{remote.url}: the download is corrupt: its checksum is wrong. {advice}")
-            draft.replace(path)
+                raise KerasplausError(f"{remote.address}: the download is corrupt: its checksum is wrong. {advice}")
+            draft.seek(0)
+            # The workers of a cluster may share the cache.
+            with writing_in(path.parent, wait=True), replacing(path) as whole, whole.open("wb") as file:
+                shutil.copyfileobj(draft, file)
     except requests.RequestException as error:
-        raise KerasplausError(f"{remote.url}: cannot download ({_cause(error)}). {advice}") from error
+        raise KerasplausError(f"{remote.address}: cannot download ({_cause(error)}). {advice}") from error
     except OSError as error:
         raise KerasplausError(
             f"{path.parent}: cannot use this cache folder ({error.strerror or error}). "
@@ -74,31 +92,39 @@ def fetch_all(remotes: list[RemoteFile]) -> list[Path]:
     return [fetch(each, advice=f"Try again, or get {names} another way into {cache_folder()}") for each in remotes]
 
 
-def _download(remote: RemoteFile, draft: Path) -> None:
-    logger.info("Downloading %s to %s", remote.url, cache_folder())
-    session = requests.Session()
-    session.mount(remote.url, requests.adapters.HTTPAdapter(max_retries=RETRY))
-    with session, session.get(remote.url, stream=True, timeout=TIMEOUT_SECONDS) as response, draft.open("wb") as file:
-        response.raise_for_status()
-        with tqdm(
-            desc=remote.name, total=remote.max_bytes, unit="B", unit_scale=True, leave=False, disable=None
-        ) as bar:
-            for chunk in response.iter_content(2**20):
-                bar.update(file.write(chunk))
-                if file.tell() > remote.max_bytes:  # it is the wrong file, and may never end
-                    break
-        file.flush()
-        os.fsync(file.fileno())
+def _download(remote: RemoteFile, draft: IO[bytes]) -> None:
+    """`RETRY` covers what fails before the answer starts. After a break in it, the rest is asked for."""
+    logger.info("Downloading %s to %s", remote.address, cache_folder())
+    with requests.Session() as session, progress(remote.name, remote.max_bytes, "bytes") as advance:
+        session.mount(remote.address, requests.adapters.HTTPAdapter(max_retries=RETRY))
+        for tries_left in reversed(range(1 + BREAKS)):
+            rest = {"Range": f"bytes={draft.tell()}-", "Accept-Encoding": "identity"} if draft.tell() else {}
+            with session.get(remote.address, headers=rest, stream=True, timeout=TIMEOUT_SECONDS) as response:
+                response.raise_for_status()
+                if response.status_code != HTTPStatus.PARTIAL_CONTENT:
+                    advance(-draft.tell())
+                    draft.seek(0)
+                    draft.truncate()
+                try:
+                    for chunk in response.iter_content(2**16):
+                        advance(draft.write(chunk))
+                        if draft.tell() > remote.max_bytes:  # it is the wrong file, and may never end
+                            break
+                    return
+                except requests.RequestException:
+                    if not tries_left:
+                        raise
 
 
-def _is_intact(remote: RemoteFile, path: Path) -> bool:
+def _is_intact(remote: RemoteFile, file: IO[bytes]) -> bool:
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
     if remote.sha256 is not None:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == remote.sha256
-    if path.suffix != ".zip":
-        return 0 < path.stat().st_size <= remote.max_bytes
+        return hashlib.file_digest(file, "sha256").hexdigest() == remote.sha256  # type: ignore[arg-type]
+    if not remote.is_unhashed_zip:
+        return 0 < size <= remote.max_bytes
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(file) as archive:
             return archive.testzip() is None
     except (zipfile.BadZipFile, zlib.error, EOFError):
         return False

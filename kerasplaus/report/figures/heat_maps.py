@@ -52,7 +52,7 @@ def draw_fields(
     figure = Figure()
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
-    names = [lettering(name) for name in maps]
+    names = [lettering(name, most=48) for name in maps]
     left = _MARGIN + max(_width(name, font(10)) for name in names) + 10
     right, y = left + 190, float(_MARGIN)
 

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from kerasplaus.errors import KerasplausError
 from kerasplaus.files import replacing
+from kerasplaus.report.figures.style import TITLE
 
 FORMATS = ("png", "pdf", "svg", "jpg", "jpeg")
 
@@ -22,3 +23,12 @@ def save_figure(figure: Figure, path: str | Path) -> None:
     with replacing(path) as draft, matplotlib.rc_context({"pdf.fonttype": 42}):
         draft.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(draft, format=kind, dpi=150, facecolor="white", metadata=metadata)
+
+
+def save_both(figure: Figure, stem: Path) -> dict[str, bytes]:
+    """A PNG, and a PDF with no title, since a paper gives it a caption. Returns their bytes."""
+    save_figure(figure, png := stem.with_suffix(".png"))
+    for title in figure.findobj(lambda artist: artist.get_gid() == TITLE):
+        title.set(text="")
+    save_figure(figure, pdf := stem.with_suffix(".pdf"))
+    return {"png": png.read_bytes(), "pdf": pdf.read_bytes()}

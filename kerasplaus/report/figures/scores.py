@@ -9,39 +9,30 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from kerasplaus.arrays import Array
+from kerasplaus.data.task import noun
 from kerasplaus.maps.heuristic import cosine_matrix
 from kerasplaus.metrics.pooled import Curve
 from kerasplaus.report.figures.heat_maps import SHADES, draw_fields, draw_similarity
-from kerasplaus.report.figures.style import BLUE, GREEN, INK, MUTED, ORANGE, PINK, RED, SKY, font, lettering, tidy
+from kerasplaus.report.figures.looks import look_of
+from kerasplaus.report.figures.style import BLUE, GREY, INK, MUTED, SKY, TITLE, font, lettering, tidy
+from kerasplaus.report.names import TRUTH, readable, short_model
 from kerasplaus.report.tables.scores import HEADINGS, tag_shares, weight_holders
 from kerasplaus.report.words import DARK_FROM
 from kerasplaus.study.result import Result
 
 _WIDTH = 5.6  # inches: still readable when a phone shrinks it
-_BASELINES = ("content_words", "random", "uniform")
+_BLIND = ("content_words", "random", "uniform")
 _MOST_TAGS = 8
-
-# Colour is never the only cue: each map has a line pattern and a marker too.
-_LOOKS = {
-    "attention": (BLUE, "-", "o"),
-    "heuristic": (RED, "--", "s"),
-    "human": (INK, "-.", "D"),
-    "other_annotator": (INK, "-.", "D"),
-    "content_words": (MUTED, (0, (5, 4)), "v"),
-    "random": (MUTED, ":", "x"),
-    "uniform": ("#aab2bd", (0, (1, 3)), "+"),
-}
-_COLOURS = (GREEN, ORANGE, PINK, SKY)
-_PATTERNS = ((0, (6, 1)), (0, (3, 1, 1, 1, 1, 1)), (0, (2, 1)), (0, (8, 2, 2, 2)), "-")
+_MOST_OWN_CURVES = 3  # in one panel
 
 
 def draw_average_precision(result: Result) -> Figure | None:
     maps = {name: row for name, row in result.scores["maps"].items() if row["average_precision"] is not None}
     if not maps:
         return None
-    axes = _rows_of(maps, title="Average precision", x="with its 95% interval; the dotted line is chance")
+    axes = _rows_of(result, maps, title="Average precision", x="average precision, 95% interval (dotted: chance)")
     for y, (name, row) in enumerate(maps.items()):
-        colour = BLUE if name == result.scores["main_map"] else MUTED
+        colour = BLUE if look_of(result.scores, name).is_own else GREY
         axes.plot(row["average_precision"], y, "o", color=colour)
         if interval := row["average_precision_interval"]:
             axes.plot(interval, [y, y], color=colour, linewidth=2)
@@ -66,7 +57,9 @@ def draw_precision_recall(result: Result) -> Figure | None:
 
 
 def draw_against_heuristic(result: Result) -> Figure | None:
-    return _curves(result, result.epsilon_curves, title="With heuristic > ε as the truth", x="ε", y="AUROC")
+    return _curves(
+        result, result.epsilon_curves, title="With heuristic > ε as the truth", x="ε", y="AUROC against heuristic > ε"
+    )
 
 
 def draw_per_sentence(result: Result) -> Figure | None:
@@ -87,7 +80,7 @@ def draw_per_sentence(result: Result) -> Figure | None:
         axes.yaxis.set_major_locator(MaxNLocator(3, integer=True))
     panels[-1].legend(*panels[0].get_legend_handles_labels(), loc="center", frameon=False)
     panels[-1].set_axis_off()
-    figure.suptitle("The heuristic against the highlights, per sentence", fontsize=12, color=INK)
+    figure.suptitle("The heuristic against the highlights, per sentence", fontsize=12, color=INK, gid=TITLE)
     return figure
 
 
@@ -96,8 +89,10 @@ def draw_stop_words(result: Result) -> Figure | None:
     shares = [(name, share) for name, share in shares if share is not None]
     if not shares:
         return None
-    axes = _rows_of([name for name, _ in shares], title="Weight on stop words", x="share, punctuation included")
-    colours = [BLUE if name == result.scores["main_map"] else "#aab2bd" for name, _ in shares]
+    axes = _rows_of(
+        result, [name for name, _ in shares], title="Weight on stop words", x="weight on stop words and punctuation"
+    )
+    colours = [BLUE if look_of(result.scores, name).is_own else GREY for name, _ in shares]
     bars = axes.barh(range(len(shares)), [share for _, share in shares], height=0.65, color=colours)
     axes.bar_label(bars, fmt="{:.0%}", padding=3, fontsize=9, color=INK)
     axes.margins(x=0.12)
@@ -111,7 +106,12 @@ def draw_parts_of_speech(result: Result) -> Figure | None:
         return None
     tags = list(rows[0][1])[:_MOST_TAGS]
     values = np.array([[shares[tag] for tag in tags] for _, shares in rows])
-    axes = _rows_of([name for name, _ in rows], title="Weight by part of speech", x="the commonest tags")
+    axes = _rows_of(
+        result,
+        [name for name, _ in rows],
+        title="Weight by part of speech",
+        x="share of weight, for the commonest tags",
+    )
     scaled = values / (values.max() or 1.0)
     axes.imshow(scaled, cmap=SHADES, vmin=0, vmax=1, aspect="auto")
     for (y, x), value in np.ndenumerate(values):
@@ -128,30 +128,44 @@ def draw_plausibility_against_faithfulness(result: Result) -> Figure | None:
     if not names:
         return None
     axes = Figure(figsize=(_WIDTH, 5), layout="constrained").add_subplot()
-    points = []
+    points = {}
     for name in names:
-        colour, _, marker = _look(result, name)
+        look = look_of(result.scores, name)
+        colour = look.colour
         x, y = maps[name]["comprehensiveness"], maps[name]["average_precision"]
         if interval := maps[name]["comprehensiveness_interval"]:
             axes.plot(interval, [y, y], color=colour, linewidth=1)
         if interval := maps[name]["average_precision_interval"]:
             axes.plot([x, x], interval, color=colour, linewidth=1)
-        points += axes.plot(x, y, color=colour, marker=marker, markersize=7, linestyle="none")
-    x_label, y_label = "more faithful: comprehensiveness →", "more plausible: average precision →"
+        [points[look.label]] = axes.plot(x, y, color=colour, marker=look.marker, markersize=7, linestyle="none")
+    x_label, y_label = (
+        f"comprehensiveness on {lettering(short_model(result.scores))} →",
+        "more plausible: average precision →",
+    )
     tidy(axes, title="Plausibility against faithfulness", x=x_label, y=y_label)
-    return _with_legend(axes, points, names)
+    return _with_legend(_figure_of(axes), points)
 
 
 def draw_example_maps(result: Result) -> Figure:
     chosen, selection, texts = typical_example(result), result.selection, result.prediction.texts
     one, places = texts.take(chosen), texts.examples.tokens_of(chosen)
-    maps = {"highlights": selection.truth} if selection.has_highlights else {}
+    maps = {TRUTH: selection.truth} if selection.has_highlights else {}
     if selection.similarity:
-        maps["heuristic"] = selection.similarity.heuristic
-    maps |= {name: values for name, values in result.shown.items() if name not in _BASELINES}
+        maps["Word similarity"] = selection.similarity.heuristic
+    maps |= {readable(result.scores, name): values for name, values in result.shown.items() if name not in _BLIND}
     fields = dict(zip(one.fields, one.token_lists()[0], strict=True))
-    maps = maps or result.shown
-    return draw_fields(fields, {name: one.split(values[places])[0] for name, values in maps.items()})
+    split = {name: one.split(values[places])[0] for name, values in (maps or result.shown).items()}
+    return draw_fields(fields, split, title=_facts(result, int(chosen[0])))
+
+
+def _facts(result: Result, number: int) -> str:
+    prediction = result.prediction
+    example, labels = prediction.corpus.examples[number], prediction.corpus.task.labels
+    facts = [f"{noun(example.fields)} {number + 1}" if example.id is None else str(example.id)[:40]]
+    facts += [] if example.label is None else [f"gold: {example.label}"]
+    return "  ·  ".join(
+        facts + ([] if prediction.predicted is None else [f"predicted: {labels[prediction.predicted[number]]}"])
+    )
 
 
 def draw_example_similarity(result: Result) -> Figure | None:
@@ -185,43 +199,64 @@ FIGURES: dict[str, Callable[[Result], Figure | None]] = {
 
 
 def _curves(result: Result, curves: Mapping[str, Curve], *, title: str, x: str, y: str, **line: Any) -> Figure | None:
+    """With many maps of the user's, each gets a panel of its own, beside the same baselines."""
     drawn = {name: curve for name, curve in curves.items() if np.isfinite(curve.y).any()}
+    looks = {name: look_of(result.scores, name) for name in drawn}
+    own, others = ([name for name in drawn if looks[name].is_own == wanted] for wanted in (True, False))
     if not drawn:
         return None
-    axes = Figure(figsize=(_WIDTH, 5), layout="constrained").add_subplot()
-    lines = []
-    for name, curve in drawn.items():
-        colour, pattern, _ = _look(result, name)
-        width = 2.4 if name == result.scores["main_map"] else 1.4
-        lines += axes.plot(curve.x, curve.y, color=colour, linestyle=pattern, linewidth=width, **line)
-    axes.set_xlim(0, 1)
-    tidy(axes, title=title, x=x, y=y)
-    return _with_legend(axes, lines, ["highlights" if name == "human" else name for name in drawn])
+    panels = [[name] for name in own] if len(own) > _MOST_OWN_CURVES else [own]
+    columns = 1 if len(panels) == 1 else 2 if len(panels) == 4 else 3
+    rows = -(-len(panels) // columns)
+    figure = Figure(figsize=(_WIDTH, 5 if rows == 1 else 1.4 + rows * 4.8 / columns), layout="constrained")
+    grid, lines = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel(), {}
+    for axes, names in zip(grid, panels, strict=False):
+        for name in (*others, *names):
+            look = looks[name]
+            style = {"color": look.colour, "linestyle": "-" if rows > 1 and look.is_own else look.pattern, **line}
+            [lines[name]] = axes.plot(drawn[name].x, drawn[name].y, linewidth=2.2 if look.is_own else 1, **style)
+        axes.set_xlim(0, 1)
+        tidy(axes, **({"title": title, "x": x, "y": y} if rows == 1 else {}))
+        if rows > 1:
+            axes.set_title(look_of(result.scores, names[0], with_model=False).label, fontproperties=font(9), color=INK)
+            axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
+    for axes in grid[len(panels) :]:
+        axes.set_axis_off()
+    if rows == 1:
+        return _with_legend(figure, {looks[name].label: lines[name] for name in (*own, *others)})
+    of_model = "model" in result.scores["map_sources"].values()
+    figure.suptitle(title, fontsize=12, color=INK, gid=TITLE)
+    figure.supylabel(y, fontsize=10, color=MUTED)
+    heading = x + (f"\nModel: {lettering(short_model(result.scores), most=60)}" if of_model else "")
+    return _with_legend(figure, {looks[name].label: lines[name] for name in others}, heading=heading)
 
 
-def _look(result: Result, name: str) -> tuple[str, Any, str]:
-    """A map's colour, line pattern and marker, which are the same in every figure."""
-    if name in _LOOKS:
-        return _LOOKS[name]
-    number = [other for other in result.agreements if other not in _LOOKS].index(name)
-    return _COLOURS[number % len(_COLOURS)], _PATTERNS[number % len(_PATTERNS)], "^P*Xph<"[number % 7]
-
-
-def _rows_of(names: Iterable[str], *, title: str, x: str) -> Axes:
+def _rows_of(result: Result, names: Iterable[str], *, title: str, x: str) -> Axes:
     """Axes with a labelled row for each name, the first on top."""
-    labels = [lettering(name, most=22) for name in names]
-    axes = Figure(figsize=(_WIDTH, 1.1 + 0.3 * len(labels)), layout="constrained").add_subplot()
+    labels = [look_of(result.scores, name).label for name in names]
+    labels = [label.replace(", ", ",\n", 1) if len(label) > 26 else label for label in labels]
+    height = 0.4 if any("\n" in label for label in labels) else 0.3
+    axes = Figure(figsize=(_WIDTH, 1.1 + height * len(labels)), layout="constrained").add_subplot()
     tidy(axes, title=title, x=x)
     axes.set_yticks(range(len(labels)), labels, fontproperties=font(9))
     axes.set_ylim(len(labels) - 0.5, -0.5)
     return axes
 
 
-def _with_legend(axes: Axes, handles: list[Any], names: list[str]) -> Figure:
-    figure = _figure_of(axes)
+def _with_legend(figure: Figure, handles: Mapping[str, Any], *, heading: str = "") -> Figure:
     # The space keeps a name that starts with an underscore, which some versions of matplotlib would hide.
-    labels = [" " + lettering(name, most=20) for name in names]
-    figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False, prop=font(8.5), columnspacing=1)
+    labels, columns = [f" {label}" for label in handles], 3 if max(map(len, handles), default=0) < 22 else 2
+    legend = figure.legend(
+        list(handles.values()),
+        labels,
+        loc="outside lower center",
+        ncols=columns,
+        frameon=False,
+        prop=font(8),
+        columnspacing=1,
+    )
+    legend.set_title(heading, font(10))
+    legend.get_title().set(color=MUTED, multialignment="center")
     return figure
 
 

@@ -1,26 +1,33 @@
 """What all figures share: colours, the look of their axes, and lettering that is safe for any text."""
 
+import logging
+import unicodedata
 from functools import cache
+from typing import Any
 
-from matplotlib import font_manager
+from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 
 from kerasplaus.errors import printable
 
+logger = logging.getLogger(__name__)
+
+GREY = "#aab2bd"
 INK, MUTED, RULE = "#1b2430", "#5b6675", "#dde2e9"
 # Okabe and Ito's colours, which stay distinct with every common colour blindness.
 BLUE, RED, GREEN, ORANGE, PINK, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
 
+TITLE = "title"  # the gid of what a PDF leaves to the paper's own caption
 _FAMILIES = ("DejaVu Sans", "Noto Sans CJK JP", "Noto Sans Devanagari", "Arial Unicode MS", "Microsoft YaHei")
 
 
 def font(size: float) -> FontProperties:
-    """Matplotlib's own font, backed by whichever fonts for other scripts are installed.
+    """The fonts of the user's `rcParams`, backed by whichever fonts for other scripts are installed.
 
     Figures use no bold: embedding a second face nearly doubles the time that a PDF takes to write.
     """
-    return FontProperties(family=list(_installed_families()), size=size)
+    return FontProperties(family=list(_families()), size=size)
 
 
 def lettering(text: str, *, most: int = 40) -> str:
@@ -31,12 +38,15 @@ def lettering(text: str, *, most: int = 40) -> str:
     """
     text = printable(text)
     text = text if len(text) <= most else text[: most - 1] + "…"
-    return "".join(letter if ord(letter) in _glyphs() else "□" for letter in text).replace("$", r"\$")
+    glyphs = _glyphs(_families())
+    if missing := [letter for letter in text if ord(letter) not in glyphs]:
+        _warn_once(unicodedata.name(missing[0], "unnamed").split()[0], _families())
+    return "".join("□" if letter in missing else letter for letter in text).replace("$", r"\$")
 
 
 def tidy(axes: Axes, *, title: str = "", x: str = "", y: str = "") -> None:
     """Label the axes, and take away the lines that carry nothing."""
-    axes.set_title(title, loc="left", fontsize=12, color=INK)
+    axes.set_title(title, loc="left", fontproperties=font(12), color=INK, gid=TITLE)
     axes.set_xlabel(x, color=MUTED)
     axes.set_ylabel(y, color=MUTED)
     axes.spines[["top", "right"]].set_visible(False)
@@ -46,13 +56,28 @@ def tidy(axes: Axes, *, title: str = "", x: str = "", y: str = "") -> None:
     axes.set_axisbelow(True)
 
 
-@cache
-def _installed_families() -> tuple[str, ...]:
-    installed = {entry.name for entry in font_manager.fontManager.ttflist}
-    return tuple(family for family in _FAMILIES if family in installed)
+def _families() -> tuple[str, ...]:
+    """A generic family such as `serif` stands for its whole list, so that each letter can come from any of them."""
+    settings: Any = rcParams
+    chosen = [name for family in settings["font.family"] for name in settings.get(f"font.{family}", [family])]
+    return _installed((*chosen, *_FAMILIES), len(font_manager.fontManager.ttflist))
 
 
 @cache
-def _glyphs() -> frozenset[int]:
-    files = [font_manager.findfont(FontProperties(family=[family])) for family in _installed_families()]
+def _installed(families: tuple[str, ...], _fonts_known: int) -> tuple[str, ...]:
+    installed = {entry.name.lower() for entry in font_manager.fontManager.ttflist}
+    return tuple(family for family in dict.fromkeys(families) if family.lower() in installed)
+
+
+@cache
+def _glyphs(families: tuple[str, ...]) -> frozenset[int]:
+    files = [font_manager.findfont(FontProperties(family=[family])) for family in families]
     return frozenset(code for file in files for code in font_manager.get_font(file).get_charmap())
+
+
+@cache
+def _warn_once(script: str, _families: tuple[str, ...]) -> None:
+    logger.warning(
+        f"No font has some of these letters ({script}), so figures draw them as boxes. Install one that has, and "
+        'add it to Matplotlib\'s rcParams["font.family"].'
+    )

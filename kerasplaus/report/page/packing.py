@@ -6,6 +6,7 @@ in turn, each map over its tokens, then, for a pair, its similarity matrix row b
 
 import base64
 import json
+import unicodedata
 import zlib
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from kerasplaus.arrays import Array
 from kerasplaus.data.task import noun
+from kerasplaus.data.tokens import token_spans
 from kerasplaus.errors import printable
 from kerasplaus.maps.heuristic import cosine_matrix
 from kerasplaus.report.words import DARK_FROM, NEGATIVE_RAMP, RAMP
@@ -37,18 +39,17 @@ def _pack(result: Result, chosen: Array) -> str:
     selection, texts = result.selection, result.prediction.texts.take(chosen)
     similarity = selection.similarity
     shown = result.shown | ({"heuristic": similarity.heuristic} if similarity else {})
-    rows = [("highlights" if selection.has_highlights else "truth", selection.truth), *shown.items()]
+    rows = [("highlights (truth)" if selection.has_highlights else "(truth)", selection.truth), *shown.items()]
     places = result.prediction.texts.examples.tokens_of(chosen)
     maps = np.stack([_hundredths(values[places]) for _, values in rows], axis=1)
-    words, unit = [printable(word) for word in texts.words], similarity.unit.astype(np.float32) if similarity else None
+    unit = similarity.unit.astype(np.float32) if similarity else None
 
-    pairs, numbers = [], []
+    pairs, numbers, examples = [], [], result.prediction.corpus.examples
     for n, fields, values in zip(chosen.tolist(), texts.split(texts.codes), texts.examples.split(maps), strict=True):
         numbers.append(values.T.tobytes())
         if unit is not None and len(fields[0]) * len(fields[1]) <= MOST_CELLS:
             numbers.append(_hundredths(cosine_matrix(fields[0], fields[1], unit)).tobytes())
-        tokens = [" ".join(words[code] for code in codes.tolist()) for codes in fields]
-        pairs.append(_facts(result, n) | {"tokens": tokens})
+        pairs.append(_facts(result, n) | {"tokens": [_as_written(text) for text in examples[n].texts]})
     head = {
         "fields": texts.fields,
         "maps": [printable(name) for name, _ in rows],
@@ -63,12 +64,17 @@ def _pack(result: Result, chosen: Array) -> str:
     return base64.b64encode(zlib.compress(text.encode() + b"\n" + b"".join(numbers), 3)).decode()
 
 
+def _as_written(text: str) -> str:
+    """The tokens in their own spelling, with a tab between each two, and a space after those that had one."""
+    pieces = (printable(text[start:end]) + " " * text[end : end + 1].isspace() for start, end in token_spans(text))
+    return unicodedata.normalize("NFC", "\t".join(pieces))
+
+
 def _facts(result: Result, n: int) -> dict[str, Any]:
     prediction = result.prediction
     example, agreement = prediction.corpus.examples[n], float(result.agreement[n])
     return {
         "id": f"{noun(example.fields)} {n + 1}" if example.id is None else printable(str(example.id)),
-        "text": printable(" ".join(example.texts)),
         "label": example.label,
         "predicted": None if prediction.predicted is None else prediction.corpus.task.labels[prediction.predicted[n]],
         "confidence": None if prediction.probabilities is None else round(float(prediction.probabilities[n].max()), 2),

@@ -7,6 +7,7 @@ from importlib.resources import files
 
 from markupsafe import Markup
 
+from kerasplaus.data.parts_of_speech import HOW_TO_INSTALL
 from kerasplaus.report.page.packing import pack_pairs
 from kerasplaus.report.tables.scores import noun_of, truth_in_words
 from kerasplaus.report.tables.table import Table
@@ -15,10 +16,9 @@ from kerasplaus.report.verdict import summary, verdict
 from kerasplaus.study.result import Result
 
 
-def render_page(result: Result, tables: Mapping[str, Table], pictures: Mapping[str, bytes]) -> str:
-    """The whole page. `pictures` holds each figure's PNG, by name."""
-    parts: dict[str, Table | str] = {name: table for name, table in tables.items() if table.has_figures()}
-    parts |= {f"{name}.png": base64.b64encode(picture).decode() for name, picture in pictures.items()}
+def render_page(result: Result, tables: Mapping[str, Table], pictures: Mapping[str, Mapping[str, bytes]]) -> str:
+    """The whole page. `pictures` holds each figure's PNG and PDF, by name."""
+    parts = {**tables, **{f"{name}.png": kinds for name, kinds in pictures.items()}}
     packed, included = pack_pairs(result)
     style, script = (
         files(__package__).joinpath(name).read_text(encoding="utf-8") for name in ("page.css", "browser.js")
@@ -34,6 +34,8 @@ def render_page(result: Result, tables: Mapping[str, Table], pictures: Mapping[s
         verdict=verdict(result.scores),
         truth=truth_in_words(result.scores),
         parts=parts,
+        encoded=lambda content: base64.b64encode(content.encode() if isinstance(content, str) else content).decode(),
+        spacy_advice=HOW_TO_INSTALL,
         packed=packed,
         included=included,
     )

@@ -2,38 +2,64 @@
 
 from typing import Any
 
+from kerasplaus.arrays import Figures
 from kerasplaus.report.tables.scores import HEADLINE, figure_table, intervals_in_words
 from kerasplaus.report.tables.table import DIFFERENCE, Table
 
-_CLASSIFICATION = ("accuracy", "macro_f1")
-_MAP_FIGURES = (*HEADLINE, "comprehensiveness", "sufficiency")
+MAP_FIGURES = (*HEADLINE, "comprehensiveness", "sufficiency")
+FIGURES = ("accuracy", "macro_f1", *MAP_FIGURES)
 
 
 def comparison_tables(comparison: dict[str, Any]) -> list[Table]:
-    """The runs side by side, then each later run minus the first."""
-    runs = {run["name"]: run["scores"] for run in comparison["runs"]}
-    main_maps = {f"{name}: {scores['main_map']}": scores["maps"][scores["main_map"]] for name, scores in runs.items()}
+    """The runs or groups side by side, main map minus main map, and then any other map that differs."""
+    paired = all(difference["paired"] for difference in comparison["differences"])
+    caption = "A difference is clear only where its 95% interval leaves out zero."
+    caption += " The intervals cover both the runs and the data." * ("groups" in comparison)
+    caption += " Runs that could not be paired have no interval." * (not paired)
+    title = f"Differences from {comparison['differences'][0]['against']}: main map minus main map"
     tables = [
-        figure_table("classification", "Classification", "", runs, _CLASSIFICATION, first="run"),
-        figure_table(
-            "maps",
-            "Each run's main map",
-            intervals_in_words(comparison["runs"][0]["scores"]),
-            main_maps,
-            _MAP_FIGURES,
-            first="run",
-        ),
+        _side_by_side(comparison),
+        _table("differences", title, caption, main_differences(comparison), first="difference", spec=DIFFERENCE),
     ]
-    for difference in comparison["differences"]:
-        title = f"{difference['run']} minus {difference['against']}"
-        caption = (
-            "The intervals are paired. A difference is clear only where its interval leaves out zero."
-            if difference["paired"]
-            else "These runs could not be paired, so their differences have no intervals."
-        )
-        model = {"the model": difference}
-        tables += [
-            figure_table("model_change", f"{title}: labels", "", model, _CLASSIFICATION, first="", spec=DIFFERENCE),
-            figure_table("map_change", f"{title}: maps", caption, difference["maps"], _MAP_FIGURES, spec=DIFFERENCE),
-        ]
+    for number, difference in enumerate(comparison["differences"], 1):
+        others = {
+            name: figures
+            for name, figures in difference["maps"].items()
+            if figures != difference["main_map"] and any(figures.get(key) for key in MAP_FIGURES)
+        }
+        title = f"{difference['run']} minus {difference['against']}: other maps"
+        tables.append(_table(f"other_maps_{number}", title, "", others, first="map", spec=DIFFERENCE))
     return [table for table in tables if table.has_figures()]
+
+
+def main_differences(comparison: dict[str, Any]) -> dict[str, Figures]:
+    return {f"{each['run']} minus {each['against']}": each | each["main_map"] for each in comparison["differences"]}
+
+
+def _side_by_side(comparison: dict[str, Any]) -> Table:
+    runs = {run["name"]: run["scores"] for run in comparison["runs"]}
+    if "groups" in comparison:
+        rows = {
+            f"{group['name']} (n = {len(group['runs'])})": group["mean"]
+            | {f"{k}_sd": sd for k, sd in group["sd"].items()}
+            for group in comparison["groups"]
+        }
+        return _table(
+            "comparison", "Each group's main map", "Mean ± standard deviation over its runs.", rows, first="group"
+        )
+    rows = {
+        f"{name}: {_main_map(scores)}": scores["maps"][scores["main_map"]]
+        | {k: v for k, v in scores.items() if k.startswith(FIGURES[:2])}
+        for name, scores in runs.items()
+    }
+    return _table("comparison", "Each run's main map", intervals_in_words(next(iter(runs.values()))), rows, first="run")
+
+
+def _main_map(scores: dict[str, Any]) -> str:
+    of_model = scores["model"] and scores.get("map_sources", {}).get(scores["main_map"], "model") == "model"
+    return f"{scores['main_map']} of {scores['model']}" if of_model else scores["main_map"]
+
+
+def _table(name: str, title: str, caption: str, rows: dict[str, Figures], **options: str) -> Table:
+    keys = [key for key in FIGURES if any(figures.get(key) is not None for figures in rows.values())]
+    return figure_table(name, title, caption, rows, keys, **options)

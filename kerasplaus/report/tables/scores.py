@@ -6,6 +6,7 @@ from typing import Any
 
 from kerasplaus.data.task import noun
 from kerasplaus.reading.sources import SAMPLES
+from kerasplaus.report.names import TRUTH, glosses
 from kerasplaus.report.tables.table import COUNT, DIFFERENCE, FIGURE, P_VALUE, SHARE, Cell, Column, Reported, Table
 from kerasplaus.study.result import Scores
 from kerasplaus.study.saved_runs import task_of
@@ -53,6 +54,7 @@ def score_tables(scores: Scores) -> dict[str, Table]:
         *_classification(scores),
         *(_breakdown(scores, kind) for kind in ("label", "side", "prediction")),
     ]
+    tables[0] = replace(tables[0], glosses=glosses(scores))
     has_maps = "model" in scores["map_sources"].values()
     needs_model = {*_OF_THE_MODEL, *(table.name for table in tables if has_maps and table.name not in _OF_NO_MODEL)}
     return {
@@ -84,9 +86,14 @@ def truth_in_words(scores: Scores) -> str:
     }[scores["truth"]]
 
 
+def truth_row(scores: Scores) -> str:
+    """The name of the highlights' row, which a supplied map must not share."""
+    return TRUTH if "highlights" in scores["maps"] else "highlights"
+
+
 def weight_holders(scores: Scores) -> list[tuple[str, Mapping[str, Any]]]:
     """The highlights, each map and the text itself: all that have shares by kind of word."""
-    holders = [("highlights", scores["human"]), *scores["maps"].items(), ("all tokens", scores["all_tokens"])]
+    holders = [(truth_row(scores), scores["human"]), *scores["maps"].items(), ("all tokens", scores["all_tokens"])]
     return [(name, figures) for name, figures in holders if figures]
 
 
@@ -166,7 +173,7 @@ def _against_the_truth(scores: Scores) -> list[Table]:
 
 def _against_heuristic(scores: Scores) -> Table:
     entries = scores["against_heuristic"] or []
-    named = [("highlights", [entry["human_auroc"] for entry in entries])]
+    named = [(truth_row(scores), [entry["human_auroc"] for entry in entries])]
     named += [("attention", [entry["attention_auroc"] for entry in entries])]
     others = [name for name in (entries[0]["maps"] if entries else {}) if name != "attention"]
     named += [(name, [entry["maps"][name] for entry in entries]) for name in others]

@@ -2,9 +2,10 @@
 
 import csv
 import io
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import rich.table
@@ -23,21 +24,22 @@ _LATEX = str.maketrans(
     {letter: "\\" + letter for letter in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"}
-    | {"–": "--", "ε": r"$\varepsilon$", "τ": r"$\tau$"}
+    | {"–": "--", "±": r"$\pm$", "−": "$-$", "ε": r"$\varepsilon$", "τ": r"$\tau$"}
 )
 
 
 @dataclass(frozen=True)
 class Reported:
-    """A figure and its 95 % interval. None means undefined."""
+    """A figure, with its 95 % interval or its standard deviation over runs. None means undefined."""
 
     value: float | None
     interval: Sequence[float] | None = None
+    sd: float | None = None
 
     @classmethod
     def of(cls, figures: Mapping[str, Any] | None, key: str) -> "Reported":
         figures = figures or {}
-        return cls(figures.get(key), figures.get(f"{key}_interval"))
+        return cls(figures.get(key), figures.get(f"{key}_interval"), figures.get(f"{key}_sd"))
 
 
 Cell = str | float | Reported | None
@@ -70,6 +72,7 @@ class Table:
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
     model: str | None = None  # that some of its figures depend on
+    glosses: Mapping[str, str] = field(default_factory=dict)  # for the page: what each row is
 
     @property
     def heading(self) -> str:
@@ -103,6 +106,8 @@ class Table:
                 continue
             estimates = [_as_reported(row[n]) for row in self.rows]
             fields.append([column.heading, *(estimate.value for estimate in estimates)])
+            if any(estimate.sd is not None for estimate in estimates):
+                fields.append([f"{column.heading} sd", *(estimate.sd for estimate in estimates)])
             if any(estimate.interval for estimate in estimates):
                 for end, word in enumerate(["low", "high"]):
                     ends = [estimate.interval[end] if estimate.interval else None for estimate in estimates]
@@ -114,11 +119,10 @@ class Table:
 
     def as_latex(self) -> str:
         """A `tabular` with the rules of the booktabs package, to `\\input` inside your own `table`."""
-        head = " & ".join(printable(column.heading).translate(_LATEX) for column in self.columns)
-        body = [
-            " & ".join(text.translate(_LATEX) + (rf" {{\scriptsize {ends}}}" if ends else "") for text, ends in row)
-            for row in self.shown()
-        ]
+        head = " & ".join(
+            _stacked(textwrap.wrap(printable(c.heading), 14, break_long_words=False)) for c in self.columns
+        )
+        body = [" & ".join(map(_latex_cell, self.columns, row)) for row in self.shown()]
         alignment = "".join("r" if column.format else "l" for column in self.columns)
         lines = [
             *(f"% {printable(text)}" for text in (self.heading, self.caption) if text),
@@ -157,7 +161,22 @@ def _show(cell: Cell, column: Column) -> tuple[str, str]:
     if spec == P_VALUE and estimate.value < 1e-300:  # the smallest p-values underflow to 0, which they are not
         return "<1e-300", ""
     interval = f"[{estimate.interval[0]:{spec}}, {estimate.interval[1]:{spec}}]" if estimate.interval else ""
-    return format(estimate.value, spec), interval
+    return format(estimate.value, spec), interval if estimate.sd is None else f"± {estimate.sd:{spec}}"
+
+
+def _latex_cell(column: Column, cell: tuple[str, str]) -> str:
+    """An interval stands under its figure, or a table of five would be wider than the page."""
+    text, ends = (
+        re.sub(r"(?<!e)-", "−", part).translate(_LATEX) if column.format else part.translate(_LATEX) for part in cell
+    )
+    if cell[1].startswith("["):
+        return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{text}\\{{\tiny {ends}}}\end{{tabular}}"
+    return text + (rf" {{\scriptsize {ends}}}" if ends else "")
+
+
+def _stacked(lines: list[str]) -> str:
+    text = r"\\".join(line.translate(_LATEX) for line in lines)
+    return rf"\begin{{tabular}}[b]{{@{{}}r@{{}}}}{text}\end{{tabular}}" if len(lines) > 1 else text
 
 
 def _text_column(column: Column, cells: Sequence[str]) -> rich.table.Column:
@@ -178,9 +197,9 @@ def _drawn(columns: list[rich.table.Column]) -> str:
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
-def _not_a_formula(field: object) -> object:
+def _not_a_formula(cell: object) -> object:
     """A spreadsheet runs text that starts with one of these signs, unless an apostrophe stands before it."""
-    if not isinstance(field, str):
-        return field
-    text = printable(field)
+    if not isinstance(cell, str):
+        return cell
+    text = printable(cell)
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -66,3 +66,25 @@ def test_the_cache_folder_follows_the_environment(cache_path, tmp_path, monkeypa
 def test_a_busy_server_is_asked_again(server):
     server.fault = "busy"
     assert fetch(server.publish("data.csv", BODY), advice="").read_bytes() == BODY
+
+
+def test_a_download_that_breaks_goes_on_where_it_stopped(server, cache_path):
+    server.fault, body = "cut once", bytes(range(256)) * 2000
+    assert fetch(server.publish("data.csv", body), advice="").read_bytes() == body
+    assert (server.requests, [path.name for path in cache_path.iterdir()]) == (["data.csv"] * 2, ["data.csv"])
+
+
+def test_a_kill_would_leave_no_draft(server, cache_path, monkeypatch):
+    download, seen = downloads._download, []
+    monkeypatch.setattr(
+        downloads, "_download", lambda *given: download(*given) or seen.append(list(cache_path.iterdir()))
+    )
+    fetch(server.publish("data.csv", BODY), advice="")
+    assert seen == [[]]
+
+
+def test_hf_endpoint_names_a_mirror(server, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}/")
+    remote = replace(server.publish("data.csv", BODY), url="https://huggingface.co/data.csv")
+    assert remote.address.startswith("http://127.0.0.1")
+    assert fetch(remote, advice="").read_bytes() == BODY

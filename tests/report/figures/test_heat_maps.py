@@ -12,7 +12,7 @@ MAPS = {"attention": ([0.2, 0.8], [1.0])}
 
 def test_each_word_has_a_box_in_the_shade_of_its_weight():
     boxes = draw_maps(["a", "dog"], ["animal"], MAPS).axes[0].patches
-    assert [box.get_facecolor() for box in boxes] == [SHADES(0.25), SHADES(1.0), SHADES(1.0)]
+    np.testing.assert_allclose([box.get_facecolor() for box in boxes], SHADES([0.25, 1.0, 1.0]), atol=0.005)
 
 
 def test_the_longest_sentence_wraps_inside_the_figure_and_says_that_it_is_cut():

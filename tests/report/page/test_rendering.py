@@ -5,11 +5,13 @@ import shutil
 import numpy as np
 import pytest
 
+from kerasplaus import Pair, Text, tokenize
 from kerasplaus.errors import printable
 from kerasplaus.maps.heuristic import cosine_matrix
 from kerasplaus.report.page.packing import pack_pairs
 from kerasplaus.report.page.rendering import render_page
 from kerasplaus.report.verdict import verdict
+from kerasplaus.report.writing import write_report
 
 playwright = pytest.importorskip("playwright.sync_api", reason="the browser tests need the playwright package")
 
@@ -32,14 +34,14 @@ def visit(browser):
     """Open a report. The test fails if the page logs an error, opens a dialog or asks for anything outside itself."""
     context, faults = browser.new_context(offline=True), []
 
-    def open_page(path, width=1200):
+    def open_page(path, width=1200, address=""):
         page = context.new_page()
         page.set_viewport_size({"width": width, "height": 800})
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda sent: sent.url.startswith((path.as_uri(), "data:")) or faults.append(sent.url))
-        page.goto(path.as_uri())
+        page.goto(path.as_uri() + address)
         page.wait_for_selector("article")
         return page
 
@@ -77,7 +79,7 @@ def test_search_filters_and_more(visit, full_study, full_report):
     page.select_option("#outcome", "")
     page.fill("#search", "SOCCER park")
     texts = [f"{pair.premise} {pair.hypothesis}".lower() for pair in full_study.prediction.corpus.examples]
-    assert count(page) == sum("soccer" in text and "park" in text for text in texts) > 0
+    assert count(page) == sum({"soccer", "park"} <= set(tokenize(text)) for text in texts) > 0
     page.fill("#search", "(no such [words")
     assert count(page) == 0 and page.is_hidden("#more")
 
@@ -109,7 +111,7 @@ def test_an_unscored_pair_shows_the_maps_that_it_has(visit, full_report):
     page.select_option("#label", "contradiction")
     open_first_pair(page)
     names = set(page.locator("article details .name").all_inner_texts())
-    assert {"highlights", "heuristic"} <= names and "erasure" not in names
+    assert {"highlights (truth)", "heuristic"} <= names and "erasure" not in names
     page.select_option("#scope", "scored")
     assert count(page) == 0
 
@@ -141,3 +143,111 @@ def test_a_long_pair_is_shown_whole_and_omissions_are_stated(visit, study_of, tm
     assert page.is_disabled("#label") and page.is_disabled("#outcome")
     open_first_pair(page)
     assert "too long" in page.inner_text("article details > p")
+
+
+@pytest.fixture(scope="module")
+def small_report(study_of, tmp_path_factory):
+    """No model, and a map that is the opposite of the highlights."""
+    sentences = ["The cat isn’t here.", "A catcher isn't near the cat's bowl.", "Cattle graze near the barn."]
+    sentences += [f"Dog number {n} runs" for n in range(10)]
+    pairs, records = [], []
+    for n, (premise, hypothesis) in enumerate(zip(sentences, ["It is" + " so" * 70, *["It is"] * 12], strict=True)):
+        flags = [tuple(i == 1 for i in range(len(tokenize(text)))) for text in (premise, hypothesis)]
+        pairs.append(Pair(premise, hypothesis, "entailment", f"4.jpg#{n} &x", flags[:1], flags[1:]))
+        records.append(
+            {f"{field}_tokens": tokenize(text) for field, text in zip(Pair.fields, pairs[-1].texts, strict=True)}
+        )
+        records[-1] |= {
+            f"{field}_weights": [-float(x) for x in each] for field, each in zip(Pair.fields, flags, strict=True)
+        }
+    return write_report(study_of(pairs, maps={"mine": records}), tmp_path_factory.mktemp("small"))
+
+
+@pytest.mark.parametrize(
+    ("query", "found", "marked"),
+    [
+        ("cat", 2, ["cat", "cat"]),
+        ("ISN'T", 2, ["is", "n’t", "is", "n't"]),
+        ('"near the barn"', 1, ["near", "the", "barn"]),
+        ('"the near"', 0, []),
+        ("4.jpg#1 &x", 1, []),
+    ],
+)
+def test_search_finds_whole_words_phrases_and_ids_and_marks_them(visit, small_report, query, found, marked):
+    page = visit(small_report)
+    page.fill("#search", query)
+    assert (count(page), page.locator("mark").all_inner_texts()) == (found, marked)
+
+
+def test_the_address_keeps_the_filters_and_every_example_has_a_link(visit, small_report):
+    page = visit(small_report)
+    page.fill("#search", "cat")
+    page.select_option("#order", label="worst first")
+    again = visit(small_report, address="#" + page.url.partition("#")[2])
+    assert (count(again), again.input_value("#order")) == (2, "1")
+    linked = visit(small_report, address=again.locator("a.id").last.get_attribute("href"))
+    assert linked.locator("a.id").all_inner_texts() == again.locator("a.id").all_inner_texts()[1:]
+
+
+def test_a_negative_verdict_with_no_model_leaves_advice_on_spacy_to_its_section(visit, small_report):
+    page = visit(small_report)
+    assert page.inner_text("h1") == "The map mine matches the highlights worse than chance."
+    assert "95% interval" in page.inner_text("#verdict") and "spaCy" not in page.inner_text("#verdict")
+    assert "all but stop words" in page.inner_text("#table-plausibility")
+    red, _, blue = page.evaluate("document.querySelectorAll('.word')[1].style.background.match(/\\d+/g).map(Number)")
+    assert red > blue  # a negative weight
+
+
+def test_a_sentence_is_copied_and_found_as_it_was_written(visit, small_report):
+    page = visit(small_report)
+    page.locator(".words").first.select_text()
+    assert page.evaluate("getSelection().toString()").strip() == "The cat isn’t here."
+    assert page.evaluate("window.find('graze near the barn')")
+
+
+def test_a_tall_matrix_keeps_its_column_words_and_there_is_a_dark_theme(visit, small_report):
+    page = visit(small_report)
+    open_first_pair(page)
+    page.evaluate("document.querySelector('.tall').scrollTop = 500")
+    assert page.locator(".matrix th").nth(1).bounding_box()["y"] == pytest.approx(
+        page.locator(".tall").bounding_box()["y"], abs=2
+    )
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(21, 26, 33)"
+
+
+def test_show_more_moves_the_keyboard_to_the_first_new_example(visit, full_report):
+    page = visit(full_report)
+    page.press("#more", "Enter")
+    assert page.evaluate("[...document.querySelectorAll('a.id')].indexOf(document.activeElement)") == 20
+
+
+def test_every_table_and_figure_can_be_downloaded(visit, full_report):
+    page = visit(full_report)
+    files = {path.name: path for path in full_report.parent.glob("*/*")}
+    assert sorted(page.evaluate("[...document.querySelectorAll('a[download]')].map((a) => a.download)")) == sorted(
+        files
+    )
+    for name in ("faithfulness.csv", "plausibility.tex", "roc.png", "roc.pdf"):
+        with page.expect_download() as download:
+            page.click(f'a[download="{name}"]')
+        assert download.value.path().read_bytes() == files[name].read_bytes()
+
+
+def test_printing_to_a4_loses_nothing(visit, full_report):
+    page = visit(full_report, width=700)  # A4 within its margins
+    open_first_pair(page)
+    page.emulate_media(media="print")
+    edges = page.evaluate(
+        "[...document.querySelectorAll('table')].map((t) => [t.checkVisibility(), t.getBoundingClientRect().right])"
+    )
+    assert len(edges) > 15 and all(visible and right <= 700 for visible, right in edges)
+    assert page.locator("article details .row").first.is_visible()
+
+
+def test_a_long_review_reads_as_a_paragraph(visit, study_of, tmp_path):
+    text = "The soup wasn't good, sadly. " * 60
+    review = Text(text.strip(), "bad", None, (tuple(token == "good" for token in tokenize(text)),))
+    (tmp_path / "report.html").write_text(render_page(study_of([review]), {}, {}), encoding="utf-8")
+    words = visit(tmp_path / "report.html").locator(".words")
+    assert words.inner_text() == review.text and words.bounding_box()["height"] < 700

@@ -1,0 +1,34 @@
+"""What our own network needs of Keras, whatever the user has chosen for their own models."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+
+from kerasplaus.errors import KerasplausError
+
+
+def require_tensorflow() -> None:
+    """Keras settles its backend when it is first imported."""
+    try:
+        chosen = import_module("keras").backend.backend()
+    except (ImportError, ValueError) as error:
+        chosen = f"one that cannot be loaded ({str(error).splitlines()[0]})"
+    if chosen != "tensorflow":
+        raise KerasplausError(
+            f"This needs Keras's tensorflow backend, and it has {chosen}. Set KERAS_BACKEND=tensorflow first."
+        )
+
+
+@contextmanager
+def in_float32() -> Iterator[None]:
+    """The hand-written LSTM and the stored weights are float32. The user's float type and policy come back after."""
+    require_tensorflow()
+    config = import_module("keras").config
+    policy, floats = config.dtype_policy(), config.floatx()
+    config.set_floatx("float32")
+    config.set_dtype_policy("float32")
+    try:
+        yield
+    finally:
+        config.set_floatx(floats)
+        config.set_dtype_policy(policy)

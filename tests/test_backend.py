@@ -1,0 +1,65 @@
+"""Other people's settings of Keras, and the path that a GPU takes."""
+
+from dataclasses import replace
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import kerasplaus
+from kerasplaus import KerasplausError
+
+PAIR = [("A dog runs in the park.", "It moves.")]
+
+
+@pytest.fixture
+def policy():
+    yield keras.config.set_dtype_policy
+    keras.config.set_floatx("float32")
+    keras.config.set_dtype_policy("float32")
+
+
+def test_a_backend_that_cannot_serve_is_one_clear_error(monkeypatch):
+    monkeypatch.setattr(keras.backend, "backend", lambda: "jax")
+    for attempt in (kerasplaus.load, lambda: kerasplaus.PackedEncoder(5, 2, 2)):
+        with pytest.raises(KerasplausError, match=r"it has jax\. Set KERAS_BACKEND=tensorflow"):
+            attempt()
+
+
+def test_a_mixed_policy_changes_nothing_in_fit_and_load_even_under_a_path_with_brackets(model, tiny, policy, tmp_path):
+    expected = model.predict(PAIR)
+    keras.config.set_floatx("float16")
+    policy("mixed_float16")
+    again = kerasplaus.fit("sample", tmp_path / "runs[lr]*/m", settings=tiny)
+    np.testing.assert_allclose(again.predict(PAIR), expected, atol=1e-6)
+    assert kerasplaus.score("sample", model=again, limit=3, faithfulness=True, explainers="gradient")["accuracy"] >= 0
+    assert (keras.config.dtype_policy().name, keras.config.floatx()) == ("mixed_float16", "float16")
+
+
+@pytest.mark.parametrize("name", ["mixed_float16", "mixed_bfloat16"])
+@pytest.mark.parametrize("score", ["cosine", "general"])
+def test_the_block_trains_on_padded_rows_under_a_mixed_policy(policy, name, score):
+    policy(name)
+    ids = keras.Input((None,), dtype="int32")
+    states = kerasplaus.PackedEncoder(9, 4, 2)(ids)
+    network = keras.Model(
+        ids, kerasplaus.attention_3d_block(states, mask=keras.ops.not_equal(ids, 0), score=score, units=3)
+    )
+    with tf.GradientTape() as tape:
+        output = network(np.array([[3, 4, 0], [5, 6, 7], [0, 0, 0]]))
+        loss = 128 * tf.reduce_sum(tf.cast(output, tf.float32))  # scaled, as Keras's optimiser would
+    gradients = [tf.convert_to_tensor(each).numpy() for each in tape.gradient(loss, network.trainable_weights)]
+    assert np.isfinite(tf.cast(output, tf.float32)).all()
+    assert all(np.isfinite(each).all() and each.any() for each in gradients)
+
+
+def test_the_stock_layers_of_a_gpu_go_through_fit_score_and_the_export(tiny, tmp_path, monkeypatch):
+    for module in ("packed_encoder", "rereader"):
+        monkeypatch.setattr(f"kerasplaus.layers.{module}.use_packed", bool)  # None, which means "choose", is now stock
+    model = kerasplaus.fit("sample", tmp_path, limit=30, settings=replace(tiny, epochs=1, align=True))
+    scores = kerasplaus.score("sample", model=model, limit=6, faithfulness=True, explainers="gradient")
+    assert scores["maps"]["gradient"]["comprehensiveness"] is not None
+    saved = tf.saved_model.load(str(tmp_path))
+    served = saved.signatures["serving_default"](premise=tf.constant(PAIR[0][:1]), hypothesis=tf.constant(PAIR[0][1:]))
+    np.testing.assert_allclose(served["probabilities"], model.predict(PAIR), atol=1e-5)
