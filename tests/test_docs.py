@@ -14,7 +14,12 @@ from kerasplaus.study.result import Scores
 
 ROOT = Path(__file__).parents[1]
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-PAGES = [*MANUAL, *sorted(ROOT.glob("saved_models/*/README.md")), ROOT / "tutorials/README.md"]
+PAGES = [
+    *MANUAL,
+    *sorted(ROOT.glob("saved_models/*/README.md")),
+    ROOT / "tutorials/README.md",
+    ROOT / "recipes/README.md",
+]
 
 
 def blocks(page, *languages):

@@ -100,3 +100,22 @@ def test_a_format_1_checkpoint_resumes_to_the_stored_model(tmp_path):
     ours, theirs = (model.folder.training["history"] for model in (resumed, kerasplaus.load(STORED / "model")))
     assert ours[0] == theirs[0]
     assert ours[1]["loss"] == pytest.approx(theirs[1]["loss"], rel=0.05)
+
+
+def test_a_format_1_model_has_one_row_for_all_unknown_words_and_a_sensible_threshold():
+    model = kerasplaus.load(STORED / "model")
+    assert [ids.tolist() for ids in model.encode([("zorblat", "quimble")])] == [[[1]], [[1]]]
+    assert model.threshold == 0.33
+
+
+def test_a_format_2_model_gives_the_stored_answers_and_its_scores_pair_with_new_ones(tmp_path):
+    folder = STORED.with_name("format_2")
+    model, stored = (
+        kerasplaus.load(folder / "model"),
+        json.loads((folder / "explained.json").read_text(encoding="utf-8")),
+    )
+    assert stored["unknown_words"]
+    assert leaves(model.explain([stored["text"]])[0].to_dict()) == pytest.approx(leaves(stored), abs=1e-5)
+    kerasplaus.score(folder / "texts.csv", model=model, out=tmp_path)
+    [difference] = kerasplaus.compare([folder / "scores", tmp_path])["differences"]
+    assert difference["main_map"]["auroc_interval"] == pytest.approx([0, 0], abs=1e-6)

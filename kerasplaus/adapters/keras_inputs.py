@@ -15,7 +15,7 @@ from kerasplaus.errors import KerasplausError
 
 
 class Encoder:
-    """A `TextVectorization`, which gets the user's strings, or a function from token lists to rows of ids.
+    """A `TextVectorization`, which gets the user's strings, or a function from token lists to ids.
 
     Id 0 is padding. Either may pad and cut short at the start or the end, and may drop words.
     """
@@ -24,6 +24,8 @@ class Encoder:
         self.encode, self.takes_strings = encode, isinstance(encode, keras.layers.TextVectorization)
         if self.takes_strings and encode.get_config()["output_mode"] != "int":  # type: ignore[attr-defined]
             raise KerasplausError("This TextVectorization gives no ids. Wrap a function that runs the model instead.")
+        if not self.takes_strings and not _takes_batches(encode):
+            self.encode = lambda token_lists: list(map(encode, token_lists))
         self._alone: dict[str, list[int]] = {}
 
     def ids(self, strings: Sequence[str]) -> Array:
@@ -35,11 +37,9 @@ class Encoder:
             rows = [np.asarray(row).astype(int) for row in (np.asarray(rows) if hasattr(rows, "shape") else rows)]
             fits = len(rows) == len(given) and all(row.ndim == 1 for row in rows)
         except (TypeError, ValueError, AttributeError) as error:
-            raise KerasplausError(
-                f"`encode` failed ({error}). It gets a list of token lists, and gives rows of ids."
-            ) from error
+            raise KerasplausError(f"`encode` failed ({error}). It must turn lists of tokens into ids.") from error
         if not fits:
-            raise KerasplausError("`encode` must give one row of ids for each of the token lists that it gets.")
+            raise KerasplausError("`encode` must give one row of ids for each list of tokens.")
         return keras.utils.pad_sequences(rows, max(1, *map(len, rows)), padding="post")
 
     def links(self, strings: Sequence[str], rows: Array, tokens: Sequence[Array]) -> list[Links]:
@@ -83,6 +83,14 @@ class Encoder:
         ]
         pieces, which = np.array(matched, int).reshape(len(matched), 2).T
         return Links(pieces, tokens[which], is_cut=len(places) < len(expected) and len(places) == len(row))
+
+
+def _takes_batches(encode: Callable[[Any], Any]) -> bool:
+    """People write it for a list of token lists, or for one."""
+    try:
+        return np.ndim(encode([["a", "dog"], ["the", "cat"]])[0]) == 1
+    except (TypeError, ValueError, AttributeError, LookupError):
+        return False
 
 
 def _matches(found: list[int], expected: list[int]) -> Sequence[tuple[int, int, int]]:

@@ -42,7 +42,9 @@ class Runner(Classifier):
         self.step = _traced(lambda ids: both(ids), per_field(model))
 
     def probabilities(self, texts: Texts) -> Array:
-        return self._run(texts, tight_batches(texts, BATCH_SIZE // 2))[0]
+        # The encoder skips padding and the alignment cannot, so only there does padding cost more than sharing saves.
+        aligns = self.model.get_layer("encoder").return_vectors
+        return self._run(texts, tight_batches(texts, BATCH_SIZE // 2) if aligns else plan_batches(texts, BATCH_SIZE))[0]
 
     def attention(self, texts: Texts, merge: str = "max") -> tuple[Array, Array]:
         return self._run(texts, plan_batches(texts, BATCH_SIZE))

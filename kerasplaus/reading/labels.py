@@ -2,6 +2,8 @@
 
 import logging
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from kerasplaus.data.task import MAX_LABELS, NLI, NLI_SPELLINGS, PAIR, Task
@@ -66,7 +68,14 @@ def _own_task(name: str, fields: tuple[str, ...], cells: Mapping[str, str]) -> T
     labels = list({cell.casefold(): cell for cell in reversed(list(cells))}.values())
     if len(labels) > MAX_LABELS:
         raise KerasplausError(f"{name}: over the limit of {MAX_LABELS:,} labels. Name the label column with --columns.")
+    plain = Counter(map(_plain, labels))
+    if alike := [label for label in labels if plain[_plain(label)] > 1]:
+        logger.warning("%s: %s are read as different labels. If they are one, spell it one way.", name, listed(alike))
     return Task(fields, tuple(sorted(labels, key=int if all(map(_WHOLE_NUMBER.fullmatch, labels)) else str.casefold)))
+
+
+def _plain(label: str) -> str:
+    return re.sub(r"[\s_]+|[.!,;]+$", "", unicodedata.normalize("NFKC", label).casefold())
 
 
 def _unmet(name: str, labels: Sequence[str], model: Task) -> KerasplausError:

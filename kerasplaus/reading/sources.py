@@ -42,7 +42,7 @@ def read_records(source: Source, columns: Columns, sample: int) -> Iterator[Reco
     """`sample` is how many bytes of a text file decide its encoding."""
     records = _read_source(source, columns, sample) if isinstance(source, str | Path) else read_table(source, columns)
     first = list(islice(records, 1))
-    if first and yelp_hat.HIGHLIGHTS in first[0].header:
+    if first and yelp_hat.is_yelp_hat(first[0].header):
         return yelp_hat.group_annotators(source_name(source), chain(first, records))
     return chain(first, records)
 

@@ -52,8 +52,8 @@ def wrap(
             a softmax or one sigmoid: its `attention_weight` layer gives a map, and its `Embedding` gradients.
         labels: the names of its outputs, in their order. A sigmoid is the probability of the second.
         name: what the results call it.
-        encode: for a Keras model that takes ids: a `TextVectorization`, or a function from a list of token lists to
-            a row of ids for each. Id 0 is padding.
+        encode: for a Keras model that takes ids: a `TextVectorization`, or a function from a token list to its
+            ids, or from several to a row for each. Id 0 is padding.
 
     >>> model = wrap(lambda texts: [[0.2, 0.8] if "good" in t else [0.7, 0.3] for t in texts], ["bad", "good"])
     >>> model.predict(["A good film."])

@@ -74,7 +74,7 @@ def test_padding_and_cutting_at_the_start_are_followed_and_said(caplog):
 
 
 def test_integrated_gradients_add_up_and_the_model_is_left_as_it_was(network, tmp_path):
-    model = wrap(network, LABELS, encode=encode)
+    model = wrap(network, LABELS, encode=lambda tokens: [{"a": 6, "it": 2}.get(token, 4) for token in tokens])
     probe = probe_of(Texts.from_strings(["a good dog runs", "it"], SINGLE), model.classifier)
     weights, _ = integrated_gradients_map(probe, points=(32,))
     table = next(layer for layer in network.layers if isinstance(layer, layers.Embedding)).embeddings
@@ -115,4 +115,4 @@ def test_a_model_that_cannot_serve_is_refused_at_once(network):
     with pytest.raises(KerasplausError, match=r"the shape \(1, 1\)"):
         wrap(network, ["a", "b", "c"], encode=encode)
     with pytest.raises(KerasplausError, match="one row of ids for each"):
-        wrap(network, LABELS, encode=lambda lists: [1, 2, 3])
+        wrap(network, LABELS, encode=lambda lists: 1)

@@ -93,7 +93,7 @@ def test_predict_does_not_replace_its_input(tmp_path):
 def test_bad_input_gets_one_line_and_a_non_zero_exit(arguments, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "no_column.csv").write_text("premise,label\na,neutral\n")
-    (tmp_path / "label.csv").write_text("premise,hypothesis,label\na,b,maybe\n")
+    (tmp_path / "label.csv").write_text("premise,hypothesis,label\na,b,maybe\nc,d,entailment\n")
     result = run(*arguments.split())
     assert (result.exit_code, result.stdout) == (1, "")
     assert result.stderr.splitlines()[-1].startswith("Error: ")

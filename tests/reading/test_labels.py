@@ -99,3 +99,8 @@ def test_a_model_of_another_task_gets_one_line(read, fields, cells, model, messa
 def test_a_column_of_ids_is_not_taken_for_labels(read):
     with pytest.raises(KerasplausError, match="over the limit of 1,000 labels"):
         read(range(1001), SINGLE)
+
+
+def test_labels_that_look_like_one_misspelt_get_a_warning(read, caplog):
+    read(["good", "A+", "A", "Good."], SINGLE)
+    assert '"Good.", "good" are read as different labels' in caplog.text

@@ -1,12 +1,14 @@
 """Yelp-HAT (Sen and others, 2020): restaurant reviews, with one row for each annotator's highlights."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from kerasplaus.data.tokens import normalise
 from kerasplaus.errors import error_at
 from kerasplaus.reading.columns import MAX_ROWS, Record
 from kerasplaus.reading.corpora.downloads import RemoteFile
+from kerasplaus.reading.labels import tidy_label
 
 _FOLDER = (
     "https://raw.githubusercontent.com/cansusen/Human-Attention-for-Text-Classification/"
@@ -28,28 +30,36 @@ SPLITS = {
     ],
 }
 
-HIGHLIGHTS = "Answer.html_output"
+_HIGHLIGHTS = "answerhtmloutput"
 _LABELS = {"0": "negative", "1": "positive"}
 _WORD = re.compile(r"<span([^<>]*)>(?!</span>)")  # the last span of a review is empty
 
 
+def is_yelp_hat(header: Sequence[str]) -> bool:
+    return _HIGHLIGHTS in map(_key, header)
+
+
 def group_annotators(name: str, records: Iterable[Record]) -> Iterator[Record]:
     """One record a review, with each annotator's spans. It stands at the line of the review's first row."""
-    reviews: dict[str, tuple[int, str, list[object]]] = {}
+    reviews: dict[str, tuple[int, str, str | None, list[object]]] = {}
     records = iter(records)
     for line, header, cells in islice(records, MAX_ROWS):
-        row = {column: "" if cell is None else str(cell) for column, cell in zip(header, cells, strict=False)}
-        text, label = row.get("Input.text", ""), row.get("Input.label", "").strip()
-        first, known, annotators = reviews.setdefault(text, (line, label, []))
+        row = {_key(column): "" if cell is None else str(cell) for column, cell in zip(header, cells, strict=False)}
+        text, label = row.get("inputtext", ""), tidy_label(row.get("inputlabel"))
+        first, text, known, annotators = reviews.setdefault(" ".join(normalise(text).split()), (line, text, label, []))
         if label != known:
             raise error_at(name, line, f"this review has another label on line {first}. Mend or remove one of them.")
-        if row.get(HIGHLIGHTS, "").strip() not in ("", "{}"):
-            annotators.append(_spans(text, row[HIGHLIGHTS]))
+        if row.get(_HIGHLIGHTS, "").strip() not in ("", "{}"):
+            annotators.append(_spans(text, row[_HIGHLIGHTS]))
     for record in records:
         raise error_at(name, record.line, f"the data is over the limit of {MAX_ROWS:,} rows. Use a part of it.")
-    for text, (line, label, annotators) in reviews.items():
+    for line, text, label, annotators in reviews.values():
         header = ("text", "label", *(f"text_spans_{k}" for k in range(1, len(annotators) + 1)))
-        yield Record(line, header, [text, _LABELS.get(label, label), *annotators])
+        yield Record(line, header, [text, _LABELS.get(str(label), label), *annotators])
+
+
+def _key(column: str) -> str:
+    return re.sub("[^a-z]", "", column.lower())
 
 
 def _spans(text: str, html: str) -> object:

@@ -11,10 +11,10 @@ from kerasplaus.reading.corpora.yelp_hat import SPLITS
 
 GOOD = '<span class="active"><i class="x">Good</i></span> <span>food.</span> <span></span>'
 ROWS = [
-    ["Input.label", "Input.text", "Answer.Q1Answer", "Answer.html_output"],
+    ["Input.label", "INPUT.TEXT ", "Answer.Q1Answer", "answer.html output"],
     [1, "Good  food.", "yes", GOOD],
     [0, "Too slow", "no", "<span>Too</span> <span></span>"],
-    [1, "Good  food.", "yes", '<span>Good</span> <span class="active">food.</span> <span></span>'],
+    [1.0, " Good food.", "yes", '<span>Good</span> <span class="active">food.</span> <span></span>'],
 ]
 
 

@@ -1,0 +1,63 @@
+"""The teacher's reading: its probabilities and its states for each word, kept in chunks so that it can be resumed."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from kerasplaus import LABELS
+from kerasplaus.adapters.outside import batches_by_length
+from kerasplaus.data.tokens import token_spans
+from kerasplaus.files import replacing
+
+TEACHER = "cross-encoder/nli-deberta-v3-xsmall"
+LAYERS = (3, 6, 9, 12)
+
+
+class Teacher:
+    def __init__(self) -> None:
+        self.tokenizer = AutoTokenizer.from_pretrained(TEACHER)
+        self.model = AutoModelForSequenceClassification.from_pretrained(TEACHER).eval()
+        self.columns = [self.model.config.label2id[label] for label in LABELS]
+        self.distances = self.model.deberta.encoder.get_rel_embedding().detach()
+
+    @torch.inference_mode()
+    def read(self, pairs: Sequence[tuple[str, ...]], chunk: Path) -> None:
+        """A word's states are the mean over its pieces."""
+        premises, hypotheses = map(list, zip(*pairs, strict=True))
+        encoded = self.tokenizer(premises, hypotheses, truncation=True, max_length=256, return_offsets_mapping=True)
+        probabilities, states = np.zeros((len(pairs), len(LABELS)), np.float32), {}
+        for batch in batches_by_length(np.array([len(ids) for ids in encoded.input_ids]), 768, equal=True):
+            ids = torch.tensor([encoded.input_ids[i] for i in batch])
+            self._narrow(ids.shape[1])
+            output = self.model(ids, output_hidden_states=True)
+            probabilities[batch] = output.logits.softmax(-1)[:, self.columns].numpy()
+            for i, pieces in zip(batch, torch.cat([output.hidden_states[n] for n in LAYERS], -1).numpy(), strict=True):
+                states[i] = (_pooling(pairs[i], encoded, i) @ pieces).astype(np.float16)
+        lengths = [[len(token_spans(text)) for text in pair] for pair in pairs]
+        words = np.concatenate([states[i] for i in range(len(pairs))])
+        with replacing(chunk) as draft, draft.open("wb") as file:
+            np.savez(file, probabilities=probabilities, states=words, lengths=lengths, texts=json.dumps(pairs))
+
+    def _narrow(self, pieces: int) -> None:
+        """DeBERTa scores 512 distances in each layer. Leaving out those that cannot occur halves its time, exactly."""
+        encoder, middle = self.model.deberta.encoder, len(self.distances) // 2
+        reach = pieces if pieces <= middle // 2 else middle  # further distances share buckets
+        encoder.get_rel_embedding = lambda: self.distances[middle - reach : middle + reach]
+        for layer in encoder.layer:
+            layer.attention.self.pos_ebd_size = reach
+
+
+def _pooling(pair: tuple[str, ...], encoded: Any, number: int) -> Any:
+    """(words, pieces), each row summing to 1, or to 0 for a word that was cut off."""
+    offsets, fields = np.array(encoded.offset_mapping[number]), np.array(encoded.sequence_ids(number))
+    rows = []
+    for field, text in enumerate(pair):
+        words = np.array(token_spans(text))
+        rows.append((fields == field) & (offsets[:, 0] < words[:, 1:]) & (offsets[:, 1] > words[:, :1]))
+    touching = np.concatenate(rows).astype(np.float32)
+    return touching / np.maximum(touching.sum(axis=1, keepdims=True), 1)
