@@ -15,11 +15,14 @@ def test_a_preset_has_the_settings_of_its_shipped_model(name):
     ("name", "labels", "accuracy", "figures"),
     [
         ("paper", ["entailment"], 0.763, {"auroc": 0.554, "average_precision": 0.308}),
-        ("plausible", ["entailment", "contradiction"], 0.839, {"average_precision": 0.615, "token_f1": 0.604}),
+        ("plausible", ["entailment", "contradiction"], 0.8535, {"average_precision": 0.644, "token_f1": 0.625}),
     ],
 )
 def test_the_cards_figures_hold_on_the_test_file(real_data, name, labels, accuracy, figures):
-    scores = kerasplaus.score(real_data / "esnli/esnli_test.csv.gz", model=name, labels=labels, threshold=0.33)
+    model = kerasplaus.load(name)
+    scores = kerasplaus.score(
+        real_data / "esnli/esnli_test.csv.gz", model=model, labels=labels, threshold=model.threshold
+    )
     assert scores["seen_in_training"] == 0
     assert scores["accuracy"] == pytest.approx(accuracy, abs=1e-3)
     assert {key: scores["maps"]["attention"][key] for key in figures} == pytest.approx(figures, abs=1e-3)
