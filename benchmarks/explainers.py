@@ -125,6 +125,7 @@ def main() -> None:
     parser.add_argument("--model", default="hf:cross-encoder/nli-deberta-v3-xsmall")
     parser.add_argument("--pairs", type=int, default=64, help="for deletions; the dearer rows take a part of them")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", default="", help="the start of the names of the rows to run")
     options = parser.parse_args()
     classifier = kerasplaus.load(options.model).classifier.inner  # type: ignore[union-attr]
     texts = Texts.of(kerasplaus.read_pairs(options.data, limit=3 * options.pairs)[::3])  # each with its own premise
@@ -147,7 +148,7 @@ def main() -> None:
         ("Deletions, one pair's inputs at a time", 1, our_deletions, peers.deletions, (10,)),
     ]
     print("| Against | Pairs | Its batch | Its seconds | Ours | Speed-up | Largest difference |\n|---|" + "---:|" * 6)
-    for name, share, ours, theirs, settings in rows:
+    for name, share, ours, theirs, settings in (row for row in rows if row[0].startswith(options.only)):
         count = max(options.pairs // share, 1)
         batch = min(settings, key=lambda each: timed(partial(theirs, batch=each), probe(max(count // 4, 1)))[0])
         rounds = [

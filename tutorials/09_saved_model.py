@@ -136,7 +136,8 @@ for kind, tensors in (("inputs", serve.structured_input_signature[1]), ("outputs
 
 # %% [markdown]
 # `probabilities` are in the order entailment, neutral, contradiction. In a batch, short rows of tokens are padded with
-# empty strings, and their attention with zeros.
+# empty strings, and their attention with zeros. `unknown_share` is the share of a pair's tokens that the model does
+# not know.
 #
 # ## Does it give the same answers?
 #
@@ -252,6 +253,7 @@ print("Saved", args.out / "results.json")
 # | in | `premise`, `hypothesis` | string | (batch) |
 # | out | `label` | string | (batch) |
 # | out | `probabilities` | float32 | (batch, 3) |
+# | out | `unknown_share` | float32 | (batch,) |
 # | out | `premise_tokens`, `hypothesis_tokens` | string | (batch, that side's longest sentence) |
 # | out | `premise_attention`, `hypothesis_attention` | float32 | as the tokens |
 #

@@ -44,7 +44,7 @@ class Runner(Classifier):
     def probabilities(self, texts: Texts) -> Array:
         # The encoder skips padding and the alignment cannot, so only there does padding cost more than sharing saves.
         aligns = self.model.get_layer("encoder").return_vectors
-        return self._run(texts, tight_batches(texts, BATCH_SIZE // 2) if aligns else plan_batches(texts, BATCH_SIZE))[0]
+        return self._run(texts, tight_batches(texts, BATCH_SIZE // 4) if aligns else plan_batches(texts, BATCH_SIZE))[0]
 
     def attention(self, texts: Texts, merge: str = "max") -> tuple[Array, Array]:
         return self._run(texts, plan_batches(texts, BATCH_SIZE))

@@ -15,6 +15,7 @@ def test_the_signature_is_the_one_in_the_tutorials_table(results):
     assert results["signature"]["outputs"] == {
         "label": "string",
         "probabilities": "float32",
+        "unknown_share": "float32",
         "premise_tokens": "string",
         "hypothesis_tokens": "string",
         "premise_attention": "float32",
