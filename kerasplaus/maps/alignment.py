@@ -109,7 +109,7 @@ def _fit_without_punctuation(
 ) -> list[Span] | None:
     """The same, for a tokeniser that dropped some punctuation, as Keras's and LIME's do."""
     ours = "".join(folded_tokens)
-    places = []
+    places: list[Span] = []
     for at, character in enumerate(ours):
         if theirs[len(places) : len(places) + 1] == character:
             places.append((at, at + 1))

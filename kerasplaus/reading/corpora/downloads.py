@@ -120,7 +120,7 @@ def _is_intact(remote: RemoteFile, file: IO[bytes]) -> bool:
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     if remote.sha256 is not None:
-        return hashlib.file_digest(file, "sha256").hexdigest() == remote.sha256  # type: ignore[arg-type]
+        return hashlib.file_digest(file, "sha256").hexdigest() == remote.sha256  # type: ignore[call-overload]
     if not remote.is_unhashed_zip:
         return 0 < size <= remote.max_bytes
     try:
