@@ -85,7 +85,9 @@ def examples_of(examples: Sequence[Example], task: Task, vocabulary: Vocabulary)
     return Examples.of(Split(task, list(examples), [None] * len(examples), []), vocabulary, Settings())
 
 
-def plan_text_rows(corpus: Corpus, count: int, settings: Settings) -> tuple[list[Row], Shape, str]:
+def plan_text_rows(
+    corpus: Corpus, count: int, settings: Settings, *, packed_peer: bool
+) -> tuple[list[Row], Shape, str]:
     """The same for single texts. Ours has the batches that `fit` would plan, and the peers' are sorted by length."""
     whole = Texts.of(corpus.examples)
     vocabulary, size = Vocabulary(whole.words), settings.batch_size
@@ -93,7 +95,7 @@ def plan_text_rows(corpus: Corpus, count: int, settings: Settings) -> tuple[list
     plans = plan_batches(whole, size, np.random.default_rng(settings.seed)), length_sorted_batches(whole, size)
     samples = [sample_batches(whole, plan, wanted) for plan in plans]
     ours, by_length = ([examples.batch(batch) for batch in sample] for sample in samples)
-    rows = [Row(OURS, ours, threads_per_operation(), packed=True), *_torch_rows(by_length)]
+    rows = [Row(OURS, ours, threads_per_operation(), packed=True), *_torch_rows(by_length)[int(not packed_peer) :]]
     here, there = (tokens_a_pair(whole, sample) for sample in samples)
     note = (
         f"{len(by_length)} batches of {size} from {len(whole):,} texts. Tokens a text: {here:.0f} in our batches, and "
@@ -215,6 +217,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--pairs", type=int, help="about how many to time (default: 1536 pairs, or 192 texts)")
     parser.add_argument("--rounds", type=int, default=5, help="timed rounds (default: %(default)s)")
     parser.add_argument("--units", type=int, default=Settings().units, help="of the LSTM (default: %(default)s)")
+    parser.add_argument("--packed-peer", action="store_true", help="for texts, also time PyTorch's packed LSTM")
     options = parser.parse_args(arguments)
     if min(1 if options.pairs is None else options.pairs, options.rounds, options.units) < 1:
         parser.error("--pairs, --rounds and --units must be 1 or more.")
@@ -230,7 +233,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         rows, shape, note = plan_rows(corpus.examples, options.pairs or 1536, settings)
     else:
         settings = Settings(units=options.units, batch_size=Settings.preset("reviews").batch_size)
-        rows, shape, note = plan_text_rows(corpus, options.pairs or 192, settings)
+        rows, shape, note = plan_text_rows(corpus, options.pairs or 192, settings, packed_peer=options.packed_peer)
     print(tables(measure(rows, settings, shape, options.rounds)), f"{note} {options.rounds} rounds.", sep="\n\n")
 
 
