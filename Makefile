@@ -2,9 +2,10 @@ PYTHON ?= python3
 OLDEST_PYTHON ?= python3.12
 DATA ?= esnli:dev
 TEXTS ?= yelp-hat:dev
+NOTEBOOKS ?= out/notebooks
 BIN := .venv/bin
 
-.PHONY: demo test test-transformers test-gpu check-oldest lint benchmark check-install
+.PHONY: demo test test-transformers test-gpu check-oldest lint benchmark notebooks check-install
 
 demo: .venv/installed
 	$(BIN)/kerasplaus fit --data sample --units 32 --epochs 3 --batch-size 16 --out out/demo/model --overwrite
@@ -16,7 +17,8 @@ test: .venv/installed-test
 	$(BIN)/pytest -n 2 --dist loadfile
 
 test-transformers: .venv/installed-test .venv/installed-benchmark
-	$(BIN)/pytest tests/adapters/test_transformer.py tests/maps/test_lime.py tests/benchmarks -k "not prints_a_row"
+	$(BIN)/pytest tests/adapters/test_transformer.py tests/tutorials/test_11_transformer.py \
+	  tests/maps/test_lime.py tests/benchmarks -k "not prints_a_row"
 
 # One process, which takes the card as it needs it. TensorFloat-32 is too coarse for the tests' tolerances.
 test-gpu: .venv/installed-test .venv/installed-gpu
@@ -38,6 +40,14 @@ benchmark: .venv/installed-benchmark
 	$(BIN)/python benchmarks/speed.py --data $(DATA)
 	$(BIN)/python benchmarks/speed.py --data $(TEXTS)
 	$(BIN)/python benchmarks/explainers.py --data $(DATA)
+
+notebooks: .venv/installed-tutorials
+	mkdir -p "$(NOTEBOOKS)"
+	for script in tutorials/*.py; do \
+	  cat tutorials/notebook_start.txt $$script | $(BIN)/jupytext --quiet --from py:percent --to ipynb \
+	    --output "$(NOTEBOOKS)/$$(basename $$script .py).ipynb" || exit 1; \
+	done
+	@echo "The notebooks are in $(NOTEBOOKS)."
 
 check-install:
 	PYTHON=$(PYTHON) bash .ci/check-install

@@ -15,27 +15,9 @@
 # You need to know Keras's functional API. There is nothing to download.
 
 # %%
-import argparse
-import json
-import os
-import sys
-from pathlib import Path
+from kerasplaus.tutorial import Lesson
 
-NOTEBOOK_OPTIONS: list[str] = []  # a notebook has no command line: put options here, such as ["--quick"]
-IN_NOTEBOOK = "ipykernel" in sys.modules
-
-parser = argparse.ArgumentParser(description="Build the attention block layer by layer, on a toy task.")
-parser.add_argument("--data", type=Path, metavar="PATH", help="ignored: this tutorial makes its own data")
-size = parser.add_mutually_exclusive_group()
-size.add_argument("--quick", action="store_true", help="train on fewer examples")
-size.add_argument("--full", action="store_true", help="the same as the default, which already does everything")
-parser.add_argument("--out", type=Path, metavar="DIR", default=Path("out/tutorials/01"), help="folder for the results")
-args = parser.parse_args(NOTEBOOK_OPTIONS if IN_NOTEBOOK else None)
-args.out.mkdir(parents=True, exist_ok=True)
-
-# TensorFlow reads these when it is imported. oneDNN is no help on models this small, and announces itself at length.
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+lesson = Lesson("01")  # options such as --quick come from the command line, or go here: Lesson("01", "--quick")
 
 import keras
 import matplotlib.pyplot as plt
@@ -44,63 +26,26 @@ from keras import layers, ops
 
 import kerasplaus
 
-EXAMPLES = 6_000 if args.quick else 20_000
-WIDTH = 32
 keras.utils.set_random_seed(0)
-
-
-def show(figure: plt.Figure, name: str) -> None:
-    figure.savefig(args.out / name, dpi=100)
-    print("Saved", args.out / name)
-    if IN_NOTEBOOK:
-        plt.show()
-    plt.close(figure)
-
-
-# %% [markdown]
-# ## A task whose right attention is known
-#
-# A sentence lists six facts and ends with a question: `c=7 a=2 f=5 h=0 b=2 e=9 f?`. The answer is 5. Each fact is one
-# token. Only one token holds the answer, and which one depends on the question, so we know where attention should go.
-# The model is trained on the answers alone and is never told where to look.
-
-# %%
-LETTERS, FACTS, PAD = "abcdefgh", 6, 0
-WORDS = ["pad", *(f"{letter}={digit}" for letter in LETTERS for digit in range(10)), *(f"{x}?" for x in LETTERS)]
-IDS = {word: index for index, word in enumerate(WORDS)}
-
-
-def make_examples(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Token ids of shape (count, FACTS + 1), the answers, and the place of the fact that holds each answer."""
-    digits = rng.integers(10, size=(count, FACTS))
-    places = rng.integers(FACTS, size=count)
-    sentences = []
-    for row, place in zip(digits, places, strict=True):
-        letters = rng.choice(list(LETTERS), FACTS, replace=False)
-        facts = [f"{letter}={digit}" for letter, digit in zip(letters, row, strict=True)]
-        sentences.append([IDS[word] for word in [*facts, f"{letters[place]}?"]])
-    return np.array(sentences), digits[np.arange(count), places], places
-
-
-train_ids, train_answers, _ = make_examples(EXAMPLES, np.random.default_rng(0))
-test_ids, test_answers, test_places = make_examples(1_000, np.random.default_rng(1))
-for ids, answer in zip(test_ids[:3], test_answers, strict=False):
-    print(*(WORDS[i] for i in ids), "->", answer)
 
 # %% [markdown]
 # ## The hidden states
 #
+# Our sentences list six facts and end with a question: `c=7 a=2 f=5 h=0 b=2 e=9 f?`. The answer is 5. Each fact is one
+# token, and only one holds the answer, so we know where attention should go.
+#
 # The block takes a tensor of shape (batch, time, width): a vector $h_i$ for each token $i$. They usually come from a
 # recurrent layer, as in tutorial 2. Here they are plain embeddings, so $h_i$ knows about token $i$ and no other. The
 # answer can reach the output only if attention goes and fetches it.
-#
-# In the shapes printed below, `None` is the batch, 7 is time and 32 is the width.
 
 # %%
+LETTERS, FACTS, WIDTH, PAD = "abcdefgh", 6, 32, 0
+WORDS = ["pad", *(f"{letter}={digit}" for letter in LETTERS for digit in range(10)), *(f"{x}?" for x in LETTERS)]
+
 tokens = keras.Input((FACTS + 1,), dtype="int32", name="tokens")
 embed = layers.Embedding(len(WORDS), WIDTH, name="embedding")
 h = embed(tokens)
-print("h", h.shape)
+print("h", h.shape)  # None is the batch, 7 is time and 32 is the width
 
 # %% [markdown]
 # ## Step 1: what each token offers
@@ -194,22 +139,35 @@ model.summary()
 # %% [markdown]
 # ## Train, and see where the weight goes
 #
-# We measure the answers and the map separately. Guessing gets one answer in ten, and equal weights give the right
-# fact one seventh.
+# The model is trained on the answers alone, and is never told where to look. We measure the answers and the map
+# separately. Guessing gets one answer in ten, and equal weights give the right fact one seventh.
+
 
 # %%
-results, maps = {}, {}
+def make_examples(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Token ids of shape (count, FACTS + 1), the answers, and the place of the fact that holds each answer."""
+    digits, places = rng.integers(10, size=(count, FACTS)), rng.integers(FACTS, size=count)
+    sentences = []
+    for row, place in zip(digits, places, strict=True):
+        letters = rng.choice(list(LETTERS), FACTS, replace=False)
+        facts = [f"{letter}={digit}" for letter, digit in zip(letters, row, strict=True)]
+        sentences.append([WORDS.index(word) for word in [*facts, f"{letters[place]}?"]])
+    return np.array(sentences), digits[np.arange(count), places], places
+
+
+train_ids, train_answers, _ = make_examples(6_000 if lesson.quick else 20_000, np.random.default_rng(0))
+test_ids, test_answers, test_places = make_examples(1_000, np.random.default_rng(1))
+measured, maps = {}, {}
 
 
 def measure(name: str, inspector: keras.Model, ids: np.ndarray) -> None:
-    predicted, alpha = (output.numpy() for output in inspector(ids))
-    maps[name] = alpha
-    results[name] = {
-        "accuracy": float(np.mean(predicted.argmax(axis=1) == test_answers)),
-        "weight_on_right_fact": float(alpha[np.arange(len(ids)), test_places].mean()),
-        "weight_on_padding": float((alpha * (ids == PAD)).sum(axis=1).mean()),
+    predicted, maps[name] = (output.numpy() for output in inspector(ids))
+    measured[name] = {
+        "accuracy": np.mean(predicted.argmax(axis=1) == test_answers),
+        "weight_on_right_fact": maps[name][np.arange(len(ids)), test_places].mean(),
+        "weight_on_padding": (maps[name] * (ids == PAD)).sum(axis=1).mean(),
     }
-    print(f"{name}:", ", ".join(f"{key.replace('_', ' ')} {value:.3g}" for key, value in results[name].items()))
+    print(f"{name}:", ", ".join(f"{key.replace('_', ' ')} {value:.3g}" for key, value in measured[name].items()))
 
 
 measure("untrained", inspector, test_ids)
@@ -272,8 +230,7 @@ masked = attend(last_real_state, mask)
 measure("masked", masked, padded_ids)
 
 for name in ("padded", "query_repaired", "masked"):
-    change = float(np.abs(maps[name][:, : FACTS + 1] - maps["trained"]).max())
-    results[name]["largest_change_in_a_weight"] = change
+    change = np.abs(maps[name][:, : FACTS + 1] - maps["trained"]).max()
     print(f"{name}: padding changes a real token's weight by up to {change:.1e}")
 
 # %% [markdown]
@@ -297,9 +254,9 @@ for axes, (name, title) in zip(panels.flat, TITLES.items(), strict=True):
         axes.text(column, row, word, ha="center", va="center", color=colour, parse_math=False)
     for row, place in enumerate(test_places[:ROWS]):
         axes.add_patch(plt.Rectangle((place - 0.5, row - 0.5), 1, 1, fill=False, edgecolor="darkorange", linewidth=2))
-    axes.set(title=f"{title}: {results[name]['accuracy']:.0%} correct", xticks=[], yticks=[])
+    axes.set(title=f"{title}: {measured[name]['accuracy']:.0%} correct", xticks=[], yticks=[])
 figure.colorbar(image, ax=panels, label="Attention weight", pad=0.02)
-show(figure, "attention.png")
+lesson.show(figure, "attention.png")
 
 # %% [markdown]
 # ## The same block in one call
@@ -315,11 +272,8 @@ for name in ("attention_score_vec", "attention_vector"):
 packaged_inspector = keras.Model(tokens, [packaged.outputs[0], packaged.get_layer("attention_weight").output])
 
 ours, theirs = masked(padded_ids), packaged_inspector(padded_ids)
-results["difference_from_package"] = {
-    "probabilities": float(np.abs(ours[0] - theirs[0]).max()),
-    "weights": float(np.abs(ours[1] - theirs[1]).max()),
-}
-print("Largest difference from the package's block:", results["difference_from_package"])
+print(f"Largest difference in a probability {np.abs(ours[0] - theirs[0]).max():.0e}")
+print(f"Largest difference in a weight {np.abs(ours[1] - theirs[1]).max():.0e}")
 
 # %% [markdown]
 # ## Ask your own question
@@ -328,13 +282,12 @@ print("Largest difference from the package's block:", results["difference_from_p
 
 # %%
 sentence = "a=3 b=1 c=4 d=1 e=5 f=9 g=2 h=6 f?"
-predicted, alpha = (output[0].numpy() for output in packaged_inspector(np.array([[IDS[w] for w in sentence.split()]])))
+ids = np.array([[WORDS.index(word) for word in sentence.split()]])
+predicted, alpha = (output[0].numpy() for output in packaged_inspector(ids))
 print(*(f"{word:>4}" for word in sentence.split()), "->", predicted.argmax())
 print(*(f"{weight:4.2f}" for weight in alpha))
 
-results["own_question"] = {"sentence": sentence, "answer": int(predicted.argmax())}
-(args.out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
-print("Saved", args.out / "results.json")
+lesson.save(**measured)
 
 # %% [markdown]
 # ## Things to try

@@ -14,32 +14,11 @@
 # The data is the IMDB reviews of Maas, Daly, Pham, Huang, Ng and Potts (2011): 25,000 to train on and 25,000 to test.
 
 # %%
-import argparse
-import gzip
-import json
-import os
-import sys
-import warnings
+from kerasplaus.tutorial import Lesson
+
+lesson = Lesson("02")  # options such as --quick come from the command line, or go here: Lesson("02", "--quick")
+
 from collections import Counter
-from pathlib import Path
-
-NOTEBOOK_OPTIONS: list[str] = []  # a notebook has no command line: put options here, such as ["--quick"]
-IN_NOTEBOOK = "ipykernel" in sys.modules
-
-parser = argparse.ArgumentParser(description="Compare LSTMs with and without attention on IMDB reviews.")
-parser.add_argument(
-    "--data", type=Path, metavar="PATH", help="folder with train.jsonl and test.jsonl (text, label), gzipped or not"
-)
-size = parser.add_mutually_exclusive_group()
-size.add_argument("--quick", action="store_true", help="a few made-up reviews, offline")
-size.add_argument("--full", action="store_true", help="three seeds and ten epochs")
-parser.add_argument("--out", type=Path, metavar="DIR", default=Path("out/tutorials/02"), help="folder for the results")
-args = parser.parse_args(NOTEBOOK_OPTIONS if IN_NOTEBOOK else None)
-args.out.mkdir(parents=True, exist_ok=True)
-
-# TensorFlow reads these when it is imported. oneDNN is no help on models this small, and announces itself at length.
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import keras
 import matplotlib.pyplot as plt
@@ -47,113 +26,6 @@ import numpy as np
 from keras import layers, ops
 
 import kerasplaus
-
-# Keras warns that a recurrent layer does not hand its mask on. We pass the mask ourselves, as in tutorial 1.
-warnings.filterwarnings("ignore", message=".*does not support masking")
-
-SEEDS = [0, 1, 2] if args.full else [0]
-EPOCHS = 10 if args.full else 5
-MAX_TOKENS = 24 if args.quick else 200
-BATCH_SIZE = 32 if args.quick else 128
-LEARNING_RATE = 0.01 if args.quick else 0.002
-VOCABULARY, EMBEDDING, UNITS = 14_650, 16, 32  # about 250,000 parameters, most of them in the embedding
-
-
-def show(figure: plt.Figure, name: str) -> None:
-    figure.savefig(args.out / name, dpi=100)
-    print("Saved", args.out / name)
-    if IN_NOTEBOOK:
-        plt.show()
-    plt.close(figure)
-
-
-# %% [markdown]
-# ## The reviews
-#
-# We hold out a tenth of the training reviews, and use them to choose the epoch at which each model is kept. Reporting
-# the best of ten test scores would flatter both models, and the less steady one most. The test reviews play no part in
-# any choice.
-
-# %%
-Review = tuple[str, int]  # the text, and 1 if it is positive
-LABELS = {"neg": 0, "pos": 1}
-
-
-def read_reviews(split: str) -> list[Review]:
-    path = next((p for p in (args.data / f"{split}.jsonl", args.data / f"{split}.jsonl.gz") if p.is_file()), None)
-    if path is None:
-        sys.exit(f"Error: {args.data} has neither {split}.jsonl nor {split}.jsonl.gz. Give --data their folder.")
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
-        try:
-            return [(row["text"], LABELS[row["label"]]) for row in map(json.loads, lines)]
-        except (KeyError, TypeError, ValueError):
-            sys.exit(f'Error: {path}: every line must be JSON like {{"text": "...", "label": "pos"}}, or "neg".')
-
-
-def download_reviews(split: str) -> list[Review]:
-    import tensorflow_datasets as tfds  # slow to import, and needed only here
-
-    try:
-        reviews = tfds.load("imdb_reviews", split=split, as_supervised=True)
-    except Exception as error:  # the downloader's errors have no common base
-        sys.exit(f"Error: could not download the IMDB reviews ({type(error).__name__}). Use --data with a local copy.")
-    return [(text.decode(), int(label)) for text, label in reviews.as_numpy_iterator()]
-
-
-def make_up_reviews(split: str) -> list[Review]:
-    """Filler words, with one verdict somewhere among them."""
-    rng = np.random.default_rng(list(split.encode()))
-    filler = ["the", "film", "plot", "cast", "was", "is", "and", "a", "it", "i", "this", "of", ",", "."]
-    verdicts = [["awful", "dull", "boring"], ["wonderful", "superb", "moving"]]
-    reviews = []
-    for label in [0, 1] * 300:
-        words = [*rng.choice(filler, rng.integers(5, 20)), rng.choice(verdicts[label])]
-        reviews.append((" ".join(rng.permutation(words)), label))
-    return reviews
-
-
-load = read_reviews if args.data else make_up_reviews if args.quick else download_reviews
-train, test = load("train"), load("test")
-rng = np.random.default_rng(0)
-rng.shuffle(train)  # files are often sorted by label
-rng.shuffle(test)
-if args.quick:
-    train, test = train[:600], test[:600]
-held_out, train = train[: len(train) // 10], train[len(train) // 10 :]
-
-print(f"{len(train):,} training, {len(held_out):,} held-out and {len(test):,} test reviews")
-print(f"Label {train[0][1]}: {train[0][0][:300]}")
-
-# %% [markdown]
-# ## Words to numbers
-#
-# The commonest words of the training reviews get an id each, and the rest share one. A long review keeps its end, where
-# the verdict tends to be. A short one is padded on the right.
-
-# %%
-PAD, UNKNOWN = 0, 1
-
-
-def tokenize(text: str) -> list[str]:
-    return kerasplaus.tokenize(text.replace("<br />", " "))[-MAX_TOKENS:]
-
-
-counts = Counter(word for text, _ in train for word in tokenize(text))
-words = ["<pad>", "<unk>", *(word for word, _ in counts.most_common(VOCABULARY - 2))]
-word_ids = {word: index for index, word in enumerate(words)}
-
-
-def encode(texts: list[str]) -> np.ndarray:
-    rows = [[word_ids.get(word, UNKNOWN) for word in tokenize(text)] for text in texts]
-    return keras.utils.pad_sequences(rows, maxlen=MAX_TOKENS, padding="post", value=PAD)
-
-
-def to_arrays(reviews: list[Review]) -> tuple[np.ndarray, np.ndarray]:
-    return encode([text for text, _ in reviews]), np.array([label for _, label in reviews])
-
-
-(x_train, y_train), (x_held_out, y_held_out), (x_test, y_test) = map(to_arrays, (train, held_out, test))
-print(f"Ids of shape {x_train.shape}: {np.mean(x_train == PAD):.0%} padding, {np.mean(x_train == UNKNOWN):.0%} unknown")
 
 # %% [markdown]
 # ## Two models of the same size
@@ -171,8 +43,11 @@ print(f"Ids of shape {x_train.shape}: {np.mean(x_train == PAD):.0%} padding, {np
 #
 # $$a = \tanh(W_d h_n + b_d)$$
 
-
 # %%
+VOCABULARY, EMBEDDING, UNITS = 14_650, 16, 32  # about 250,000 parameters, most of them in the embedding
+MAX_TOKENS, PAD, UNKNOWN = 24 if lesson.quick else 200, 0, 1
+
+
 def build_model(kind: str) -> keras.Model:
     tokens = keras.Input((MAX_TOKENS,), dtype="int32", name="tokens")
     mask = ops.not_equal(tokens, PAD)
@@ -196,6 +71,54 @@ for kind, count in parameters.items():
     print(f"{kind:>9}: {count:,} parameters")
 
 # %% [markdown]
+# ## The reviews
+#
+# We hold out a tenth of the training reviews, and use them to choose the epoch at which each model is kept. Reporting
+# the best of ten test scores would flatter both models, and the less steady one most. The test reviews play no part in
+# any choice.
+
+# %%
+train, test = lesson.imdb("train"), lesson.imdb("test")
+rng = np.random.default_rng(0)
+rng.shuffle(train)  # files are often sorted by label
+rng.shuffle(test)
+if lesson.quick:
+    train, test = train[:600], test[:600]
+held_out, train = train[: len(train) // 10], train[len(train) // 10 :]
+
+print(f"{len(train):,} training, {len(held_out):,} held-out and {len(test):,} test reviews")
+print(f"{train[0].label}: {train[0].text[:300]}")
+
+# %% [markdown]
+# ## Words to numbers
+#
+# The commonest words of the training reviews get an id each, and the rest share one. A long review keeps its end, where
+# the verdict tends to be. A short one is padded on the right.
+
+
+# %%
+def tokenize(text: str) -> list[str]:
+    return kerasplaus.tokenize(text.replace("<br />", " "))[-MAX_TOKENS:]
+
+
+counts = Counter(word for review in train for word in tokenize(review.text))
+words = ["<pad>", "<unk>", *(word for word, _ in counts.most_common(VOCABULARY - 2))]
+word_ids = {word: index for index, word in enumerate(words)}
+
+
+def encode(texts: list[str]) -> np.ndarray:
+    rows = [[word_ids.get(word, UNKNOWN) for word in tokenize(text)] for text in texts]
+    return keras.utils.pad_sequences(rows, maxlen=MAX_TOKENS, padding="post", value=PAD)
+
+
+def to_arrays(reviews: list[kerasplaus.Text]) -> tuple[np.ndarray, np.ndarray]:
+    return encode([review.text for review in reviews]), np.array([int(review.label == "pos") for review in reviews])
+
+
+(x_train, y_train), (x_held_out, y_held_out), (x_test, y_test) = map(to_arrays, (train, held_out, test))
+print(f"Ids of shape {x_train.shape}: {np.mean(x_train == PAD):.0%} padding, {np.mean(x_train == UNKNOWN):.0%} unknown")
+
+# %% [markdown]
 # ## Training
 #
 # Two runs of one model differ by their seed, so one run of each says little about a small gap. `--full` trains each
@@ -203,6 +126,9 @@ for kind, count in parameters.items():
 # epoch that did best on the held-out reviews.
 
 # %%
+SEEDS, EPOCHS = ([0, 1, 2], 10) if lesson.full else ([0], 5)
+BATCH_SIZE, LEARNING_RATE = (32, 0.01) if lesson.quick else (128, 0.002)
+
 models, runs = {}, {kind: [] for kind in KINDS}
 for seed in SEEDS:
     for kind in KINDS:
@@ -270,8 +196,8 @@ print(", ".join(f"{word} {share:.1f}" for word, share in most_attended.items()))
 
 
 # %%
-def draw_reviews(axes: plt.Axes, texts: list[str], notes: list[str]) -> list[float]:
-    """Draw each text with its attention as a heat map. Returns the probability that each is positive."""
+def draw_reviews(axes: plt.Axes, texts: list[str], notes: list[str]) -> None:
+    """Draw each text with its attention as a heat map."""
     positive, weights = (output.numpy() for output in inspector(encode(texts)))
     columns, line = 110, 0.0
     for text, note, probability, alpha in zip(texts, notes, positive[:, 0], weights, strict=True):
@@ -287,14 +213,13 @@ def draw_reviews(axes: plt.Axes, texts: list[str], notes: list[str]) -> list[flo
         line += 1.4
     axes.set(xlim=(0, columns + 1), ylim=(line - 0.8, -0.6))
     axes.axis("off")
-    return positive[:, 0].tolist()
 
 
 lengths = (x_test != PAD).sum(axis=1)
 short = [test[index] for index in np.argsort(lengths > 80, kind="stable")[:4]]
 figure, axes = plt.subplots(figsize=(11, 6), layout="constrained")
-draw_reviews(axes, [text for text, _ in short], [f"Labelled {list(LABELS)[label]}. " for _, label in short])
-show(figure, "reviews.png")
+draw_reviews(axes, [review.text for review in short], [f"Labelled {review.label}. " for review in short])
+lesson.show(figure, "reviews.png")
 
 # %% [markdown]
 # ## Learning curves, and your own reviews
@@ -323,20 +248,10 @@ for name, title in [("accuracy", "Training accuracy"), ("val_accuracy", "Held-ou
     panels[name].set(title=title, xlabel="Epoch", xticks=epochs)
     panels[name].grid(alpha=0.3)
 panels["accuracy"].legend(loc="lower right")
-own_positive = draw_reviews(panels["reviews"], own_reviews, [""] * len(own_reviews))
-show(figure, "imdb.png")
+draw_reviews(panels["reviews"], own_reviews, [""] * len(own_reviews))
+lesson.show(figure, "imdb.png")
 
-results = {
-    "reviews": {"train": len(train), "held_out": len(held_out), "test": len(test)},
-    "parameters": parameters,
-    "mean_test_accuracy": mean_accuracy,
-    "runs": runs,
-    "weight_on_padding": float(weights[~real].sum()),
-    "most_attended": most_attended,
-    "own_reviews": dict(zip(own_reviews, own_positive, strict=True)),
-}
-(args.out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
-print("Saved", args.out / "results.json")
+lesson.save(parameters=parameters, mean_test_accuracy=mean_accuracy, runs=runs, most_attended=most_attended)
 
 # %% [markdown]
 # ## Things to try

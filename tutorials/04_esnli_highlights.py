@@ -18,25 +18,13 @@
 # This tutorial and the next need no neural network.
 
 # %%
-import argparse
-import json
+from kerasplaus.tutorial import Lesson
+
+lesson = Lesson("04")  # options such as --quick come from the command line, or go here: Lesson("04", "--quick")
+
 import re
-import sys
 from collections import Counter
 from itertools import combinations
-from pathlib import Path
-
-NOTEBOOK_OPTIONS: list[str] = []  # a notebook has no command line: put options here, such as ["--quick"]
-IN_NOTEBOOK = "ipykernel" in sys.modules
-
-parser = argparse.ArgumentParser(description="Look at e-SNLI's highlights, and at what the hypothesis gives away.")
-parser.add_argument("--data", type=Path, metavar="PATH", help="folder of e-SNLI files, as the index describes")
-size = parser.add_mutually_exclusive_group()
-size.add_argument("--quick", action="store_true", help="the small model-labelled sample, offline")
-size.add_argument("--full", action="store_true", help="train on all the training pairs")
-parser.add_argument("--out", type=Path, metavar="DIR", default=Path("out/tutorials/04"), help="folder for the results")
-args = parser.parse_args(NOTEBOOK_OPTIONS if IN_NOTEBOOK else None)
-args.out.mkdir(parents=True, exist_ok=True)
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -46,57 +34,18 @@ from sklearn.linear_model import LogisticRegression
 import kerasplaus
 from kerasplaus import LABELS, Pair
 
-results = {}
-
-
-def show(figure: plt.Figure, name: str) -> None:
-    figure.savefig(args.out / name, dpi=100)
-    print("Saved", args.out / name)
-    if IN_NOTEBOOK:
-        from IPython.display import Image, display
-
-        display(Image(args.out / name))
-    plt.close(figure)
-
-
 # %% [markdown]
 # ## The pairs
 #
-# e-SNLI has one annotator for each training pair, and three for each dev and test pair. With `--quick` we read the
-# package's sample instead. It is model-labelled: a language model wrote its sentences, labels and highlights. It shows
-# that the code runs, and says nothing about people.
-
+# e-SNLI has one annotator for each training pair, and three for each dev and test pair. `lesson.esnli("test")` is
+# `kerasplaus.read_pairs("esnli:test")`, which downloads them, unless an option says otherwise. With `--quick` it reads
+# the package's sample. That is model-labelled: it shows that the code runs, and says nothing about people.
 
 # %%
-def read_split(split: str, limit: int | None = None) -> list[Pair]:
-    """The `train`, `dev` or `test` pairs: from --data, from the sample, or downloaded."""
-    if args.data is None and args.quick:  # three pairs in a row share a premise, so these cuts keep premises apart
-        return kerasplaus.read_pairs("sample")[
-            {"train": slice(135), "dev": slice(135, 156), "test": slice(156, None)}[split]
-        ]
-    sources = [f"esnli:{split}"]
-    if args.data:
-        names = [f"esnli_{split}"]
-        if not any(args.data.glob("esnli_train*")):  # a small training set, cut mostly from the dev file
-            names = {"train": ["dev_fit", "train_highlighted"], "dev": ["dev_select"], "test": names}[split]
-        sources = [path for name in names for path in sorted(args.data.glob(f"{name}*"))]
-    if not sources:
-        sys.exit(f"Error: {args.data} has no esnli_{split} file. Give --data the folder of e-SNLI's files.")
-    limit = 200 if args.quick else limit
-    try:
-        return [pair for source in sources for pair in kerasplaus.read_pairs(source, limit=limit)][:limit]
-    except kerasplaus.KerasplausError as error:
-        sys.exit(f"Error: {error}")
-
-
-train, dev, test = read_split("train", None if args.full else 50_000), read_split("dev"), read_split("test")
-results["pairs"] = {"train": len(train), "dev": len(dev), "test": len(test)}
-print("Pairs:", results["pairs"])
-print("Test labels:", dict(Counter(pair.label for pair in test)))
-
+train, dev, test = lesson.esnli("train", None if lesson.full else 50_000), lesson.esnli("dev"), lesson.esnli("test")
 annotated = [pair for pair in test if pair.premise_highlights]
-if {pair.label for pair in annotated} != set(LABELS):
-    sys.exit("Error: the test file needs highlighted pairs of all three labels, as e-SNLI's has.")
+print(f"{len(train):,} training, {len(dev):,} dev and {len(test):,} test pairs")
+print(test[0].premise, "->", kerasplaus.tokenize(test[0].premise))
 
 # %% [markdown]
 # ## A highlight is a map
@@ -120,7 +69,7 @@ for label, (pair, *_) in by_label.items():
 pair = by_label["entailment"][0]
 maps = zip(pair.premise_highlights, pair.hypothesis_highlights, strict=True)
 rows = {f"highlights {number}": both for number, both in enumerate(maps, 1)}
-show(kerasplaus.draw_maps(pair.premise_tokens, pair.hypothesis_tokens, rows, title=pair.label), "one_pair.png")
+lesson.show(kerasplaus.draw_maps(pair.premise_tokens, pair.hypothesis_tokens, rows, title=pair.label), "one_pair.png")
 
 # %% [markdown]
 # ## How much is highlighted
@@ -142,7 +91,6 @@ def pooled(pairs: list[Pair], annotator: int = 0, sides: tuple[str, ...] = SIDES
 
 rates = {label: {side: pooled(pairs, sides=(side,)).mean() for side in SIDES} for label, pairs in by_label.items()}
 flags = pooled(annotated)
-results["highlight_rate"] = {"all": flags.mean(), **rates}
 print(f"{flags.mean():.2%} of {len(flags):,} tokens are highlighted")
 for label, rate in rates.items():
     print(f"{label:>13}: premise {rate['premise']:5.1%}, hypothesis {rate['hypothesis']:5.1%}")
@@ -157,7 +105,6 @@ for label, rate in rates.items():
 # %%
 tokens = [token for pair in annotated for token in pair.premise_tokens + pair.hypothesis_tokens]
 is_stop = np.array([token in ENGLISH_STOP_WORDS or not re.search(r"\w", token) for token in tokens])
-results["stop_word_share"] = {"text": is_stop.mean(), "highlights": is_stop[flags].mean()}
 print(f"Stop words and punctuation: {is_stop.mean():.1%} of the text, {is_stop[flags].mean():.1%} of the highlights")
 
 seen, picked = Counter(tokens), Counter(token for token, flag in zip(tokens, flags, strict=True) if flag)
@@ -191,12 +138,12 @@ def agreement(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
 f1, kappa = agreement(np.array([1, 1, 0, 0, 0, 0], bool), np.array([0, 1, 1, 0, 0, 0], bool))
 print(f"Two of six words each, one in common: F1 {f1:.2f}, kappa {kappa:.2f}")
 
-results["agreement"] = {}
+agreements = {}
 for label, pairs in by_label.items():
     if pairs := [pair for pair in pairs if len(pair.premise_highlights) >= 3]:
         annotators = [pooled(pairs, annotator) for annotator in range(3)]
         f1, kappa = np.mean([agreement(*two) for two in combinations(annotators, 2)], axis=0)
-        results["agreement"][label] = {"f1": f1, "kappa": kappa}
+        agreements[label] = {"f1": f1, "kappa": kappa}
         print(f"{label:>13}: F1 {f1:.3f}, kappa {kappa:.3f} (a mean over the three couples of annotators)")
     else:
         print(f"{label:>13}: no pair has three sets of highlights to compare")
@@ -225,7 +172,6 @@ for side in SIDES:
     best = candidates[np.argmax([candidate.score(x_dev, y_dev) for candidate in candidates])]
     accuracy[f"{side} only"], fitted[side] = best.score(x_test, y_test), (best, counter)
 
-results["accuracy"] = accuracy
 for name, value in accuracy.items():
     print(f"{name:>15}: test accuracy {value:.3f}")
 
@@ -250,17 +196,16 @@ for shift, side, colour in zip((-0.2, 0.2), SIDES, ("#56b4e9", "#0072b2"), stric
 left.set(title="Share of tokens highlighted", xticks=places, xticklabels=LABELS)
 left.legend(frameon=False, ncols=2, loc="upper center")
 
-overlaps = {label: figures["f1"] for label, figures in results["agreement"].items()}
+overlaps = {label: figures["f1"] for label, figures in agreements.items()}
 for axes, values, title in ((middle, overlaps, "F1 between two annotators"), (right, accuracy, "Test accuracy")):
     axes.bar_label(axes.bar(list(values), list(values.values()), 0.6, color="#0072b2"), fmt="{:.2f}")
     axes.set_title(title if values else f"{title}: not in this data")
 for axes in (left, middle, right):
     axes.set_ylim(0, 1)
     axes.spines[["top", "right"]].set_visible(False)
-show(figure, "highlights.png")
+lesson.show(figure, "highlights.png")
 
-(args.out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
-print("Saved", args.out / "results.json")
+lesson.save(highlight_rate={"all": flags.mean(), **rates}, agreement=agreements, accuracy=accuracy)
 
 # %% [markdown]
 # ## Things to try

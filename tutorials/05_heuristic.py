@@ -14,42 +14,17 @@
 # - tell how much of a score comes from the idea, and how much from a list of stop words.
 
 # %%
-import argparse
-import json
+from kerasplaus.tutorial import Lesson
+
+lesson = Lesson("05")  # options such as --quick come from the command line, or go here: Lesson("05", "--quick")
+
 import re
-import sys
-from pathlib import Path
-
-NOTEBOOK_OPTIONS: list[str] = []  # a notebook has no command line: put options here, such as ["--quick"]
-IN_NOTEBOOK = "ipykernel" in sys.modules
-
-parser = argparse.ArgumentParser(description="Build the word-similarity heuristic, and score it against people.")
-parser.add_argument("--data", type=Path, metavar="PATH", help="a file of pairs, or a folder with esnli_test.csv")
-size = parser.add_mutually_exclusive_group()
-size.add_argument("--quick", action="store_true", help="the small model-labelled sample, offline")
-size.add_argument("--full", action="store_true", help="the same as the default, which already does everything")
-parser.add_argument("--out", type=Path, metavar="DIR", default=Path("out/tutorials/05"), help="folder for the results")
-args = parser.parse_args(NOTEBOOK_OPTIONS if IN_NOTEBOOK else None)
-args.out.mkdir(parents=True, exist_ok=True)
 
 import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 import kerasplaus
-
-results = {}
-
-
-def show(figure: plt.Figure, name: str) -> None:
-    figure.savefig(args.out / name, dpi=100)
-    print("Saved", args.out / name)
-    if IN_NOTEBOOK:
-        from IPython.display import Image, display
-
-        display(Image(args.out / name))
-    plt.close(figure)
-
 
 # %% [markdown]
 # ## Words as directions
@@ -94,7 +69,7 @@ premise = kerasplaus.tokenize("A boy plays soccer in the park.")
 hypothesis = kerasplaus.tokenize("A child is outside.")
 matrix = similarity(premise, hypothesis)
 print("S", matrix.shape)
-show(kerasplaus.draw_similarity(premise, hypothesis, matrix), "similarity.png")
+lesson.show(kerasplaus.draw_similarity(premise, hypothesis, matrix), "similarity.png")
 
 # %% [markdown]
 # ## Step 2: add up, over content words
@@ -142,7 +117,6 @@ def heuristic(premise: list[str], hypothesis: list[str]) -> tuple[np.ndarray, np
 
 
 example = heuristic(premise, hypothesis)
-results["example"] = [weights.tolist() for weights in example]
 print_map(premise, example[0])
 print_map(hypothesis, example[1])
 
@@ -151,7 +125,7 @@ rows = {
     "content words": (content(premise), content(hypothesis)),
     "heuristic": example,
 }
-show(kerasplaus.draw_maps(premise, hypothesis, rows), "heuristic_map.png")
+lesson.show(kerasplaus.draw_maps(premise, hypothesis, rows), "heuristic_map.png")
 
 # %% [markdown]
 # ## Does it pick the words that people pick?
@@ -164,24 +138,13 @@ show(kerasplaus.draw_maps(premise, hypothesis, rows), "heuristic_map.png")
 # similarity taken out.
 
 # %%
-source = args.data or ("sample" if args.quick else "esnli:test")
-if args.data and args.data.is_dir():
-    source = min(args.data.glob("esnli_test*"), default=args.data / "esnli_test.csv")
-try:
-    test = kerasplaus.read_pairs(source, limit=300 if args.quick else None)
-except kerasplaus.KerasplausError as error:
-    sys.exit(f"Error: {error}")
-pairs = [pair for pair in test if pair.label == "entailment" and pair.premise_highlights]
-if not pairs:
-    sys.exit(f"Error: {source} has no entailment pair with highlights. Use e-SNLI's test file.")
-
+pairs = [pair for pair in lesson.esnli("test") if pair.label == "entailment" and pair.premise_highlights]
 truth = np.concatenate([pair.premise_highlights[0] + pair.hypothesis_highlights[0] for pair in pairs])
 maps = {
     "heuristic": np.concatenate([m for pair in pairs for m in heuristic(pair.premise_tokens, pair.hypothesis_tokens)]),
     "content words": np.concatenate([content(pair.premise_tokens + pair.hypothesis_tokens) for pair in pairs]),
     "random": np.random.default_rng(0).random(len(truth)),
 }
-results["pairs"], results["highlight_rate"] = len(pairs), truth.mean()
 print(f"{len(pairs):,} pairs, {len(truth):,} tokens, {truth.mean():.1%} highlighted")
 
 # %% [markdown]
@@ -226,12 +189,12 @@ def sweep(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 figure, (roc, pr) = plt.subplots(1, 2, figsize=(10, 4.4), layout="constrained")
-results["maps"] = {}
+areas = {}
 for (name, weights), colour in zip(maps.items(), ("#0072b2", "#e69f00", "grey"), strict=True):
     recall, precision, false_rate = sweep(weights)
     x, y = np.append(0, false_rate), np.append(0, recall)
     auroc, average_precision = np.trapezoid(y, x), np.diff(y) @ precision
-    results["maps"][name] = {"auroc": auroc, "average_precision": average_precision}
+    areas[name] = {"auroc": auroc, "average_precision": average_precision}
     print(f"{name:>13}: AUROC {auroc:.3f}, average precision {average_precision:.3f}")
     roc.plot(x, y, color=colour, label=f"{name}: AUROC {auroc:.3f}")
     pr.step(y, np.append(precision[0], precision), color=colour, label=f"{name}: AP {average_precision:.3f}")
@@ -239,7 +202,6 @@ for (name, weights), colour in zip(maps.items(), ("#0072b2", "#e69f00", "grey"),
 if all(len(pair.premise_highlights) > 1 for pair in pairs):  # a person makes one choice, so is a point and no curve
     second = np.concatenate([pair.premise_highlights[1] + pair.hypothesis_highlights[1] for pair in pairs])
     recall, precision, false_rate = ratios(second)
-    results["second_annotator"] = {"recall": recall, "precision": precision}
     print(f"The second annotator: recall {recall:.3f}, precision {precision:.3f}")
     roc.plot(false_rate, recall, "o", color="#009e73", label="second annotator")
     pr.plot(recall, precision, "o", color="#009e73", label="second annotator")
@@ -248,7 +210,7 @@ roc.set(title="ROC curve", xlabel="False positive rate", ylabel="Recall", xlim=(
 pr.set(title="Precision and recall", xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1))
 roc.legend(loc="lower right", frameon=False)
 pr.legend(loc="upper right", frameon=False)
-show(figure, "roc.png")
+lesson.show(figure, "roc.png")
 
 # %% [markdown]
 # Read the gaps. From noise to content words is what the stop list earns. From content words to the heuristic is what
@@ -262,20 +224,14 @@ show(figure, "roc.png")
 # %%
 packaged = np.concatenate([weights for both in kerasplaus.heuristic(pairs) for weights in both])
 scores = kerasplaus.score(pairs, model=None)
-results["difference_from_package"] = {
-    "weights": np.abs(packaged - maps["heuristic"]).max(),
-    **{key: abs(scores["maps"]["heuristic"][key] - ours) for key, ours in results["maps"]["heuristic"].items()},
-}
-for name, difference in results["difference_from_package"].items():
-    print(f"Difference from the package in {name}: {difference:.1e}")
+print(f"Largest difference from our weights: {np.abs(packaged - maps['heuristic']).max():.0e}")
+print("AUROC {auroc:.3f}, average precision {average_precision:.3f}".format(**scores["maps"]["heuristic"]))
 
 lead = scores["differences"]["content_words"]
-results["lead_over_content_words"] = {key: lead[key] for key in ("auroc", "auroc_interval")}
 print(f"AUROC of the heuristic minus that of content words: {lead['auroc']:+.3f}")
 print("95 % interval:", *(f"{end:+.3f}" for end in lead["auroc_interval"] or ()))
 
-(args.out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
-print("Saved", args.out / "results.json")
+lesson.save(pairs=len(pairs), highlight_rate=truth.mean(), maps=areas, lead_over_content_words=lead)
 
 # %% [markdown]
 # ## Things to try

@@ -8,36 +8,17 @@
 #
 # - share layers between two inputs, and check that they really are shared;
 # - turn the block of tutorial 1 into **cross-attention**, by changing where the query comes from;
-# - write a training step that gives the same loss on one device or several, with `tf.distribute`.
+# - write a training step that gives the same loss on one device or several, with `tf.distribute`;
+# - keep the model, so that tutorial 7 can study it.
 #
 # You need no GPU. Without two of them, we split the CPU into two devices.
 
 # %%
-import argparse
-import json
-import os
-import sys
-import warnings
-from pathlib import Path
+from kerasplaus.tutorial import Lesson
 
-NOTEBOOK_OPTIONS: list[str] = []  # a notebook has no command line: put options here, such as ["--quick"]
-IN_NOTEBOOK = "ipykernel" in sys.modules
-
-parser = argparse.ArgumentParser(description="Build the siamese model in Keras, and train it on two devices.")
-parser.add_argument("--data", type=Path, metavar="PATH", help="folder of e-SNLI files, as the index describes")
-size = parser.add_mutually_exclusive_group()
-size.add_argument("--quick", action="store_true", help="the small model-labelled sample, offline")
-size.add_argument("--full", action="store_true", help="train on all the training pairs")
-parser.add_argument("--out", type=Path, metavar="DIR", default=Path("out/tutorials/06"), help="folder for the results")
-args = parser.parse_args(NOTEBOOK_OPTIONS if IN_NOTEBOOK else None)
-args.out.mkdir(parents=True, exist_ok=True)
-
-# TensorFlow reads these when it is imported. oneDNN is no help on models this small, and announces itself at length.
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+lesson = Lesson("06")  # options such as --quick come from the command line, or go here: Lesson("06", "--quick")
 
 import keras
-import matplotlib.pyplot as plt
 import numpy as np
 import tensorflow as tf
 from keras import layers, ops
@@ -45,78 +26,10 @@ from keras import layers, ops
 import kerasplaus
 from kerasplaus import LABELS, Pair
 
-# Keras warns that a recurrent layer does not hand its mask on. We pass the mask ourselves, as in tutorial 1.
-warnings.filterwarnings("ignore", message=".*does not support masking")
-
 # Devices are fixed by TensorFlow's first operation, so this must come before any.
 cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-
-UNITS, EPOCHS, BATCH_SIZE = (16, 5, 16) if args.quick else (64, 4, 64)
 keras.utils.set_random_seed(0)
-results = {}
-
-
-def show(figure: plt.Figure, name: str) -> None:
-    figure.savefig(args.out / name, dpi=100)
-    print("Saved", args.out / name)
-    if IN_NOTEBOOK:
-        from IPython.display import Image, display
-
-        display(Image(args.out / name))
-    plt.close(figure)
-
-
-# %% [markdown]
-# ## The pairs, as numbers
-#
-# These are the pairs of tutorial 4 (with `--quick`, the model-labelled sample). A word's id is its row in the table of
-# pretrained vectors. Row 0 is padding, and row 1 stands for every word without a vector.
-
-
-# %%
-def read_split(split: str, limit: int | None = None) -> list[Pair]:
-    """The `train`, `dev` or `test` pairs: from --data, from the sample, or downloaded."""
-    if args.data is None and args.quick:  # three pairs in a row share a premise, so these cuts keep premises apart
-        return kerasplaus.read_pairs("sample")[
-            {"train": slice(135), "dev": slice(135, 156), "test": slice(156, None)}[split]
-        ]
-    sources = [f"esnli:{split}"]
-    if args.data:
-        names = [f"esnli_{split}"]
-        if not any(args.data.glob("esnli_train*")):  # a small training set, cut mostly from the dev file
-            names = {"train": ["dev_fit", "train_highlighted"], "dev": ["dev_select"], "test": names}[split]
-        sources = [path for name in names for path in sorted(args.data.glob(f"{name}*"))]
-    if not sources:
-        sys.exit(f"Error: {args.data} has no esnli_{split} file. Give --data the folder of e-SNLI's files.")
-    limit = 200 if args.quick else limit
-    try:
-        return [pair for source in sources for pair in kerasplaus.read_pairs(source, limit=limit)][:limit]
-    except kerasplaus.KerasplausError as error:
-        sys.exit(f"Error: {error}")
-
-
-vectors = kerasplaus.load_vectors()
-PAD, UNKNOWN = 0, 1
-IDS = {word: row for row, word in enumerate(vectors.words, 2)}
-table = np.pad(vectors.table, [(2, 0), (0, 0)])
-
-
-def encode(sentences: list[str]) -> np.ndarray:
-    ids = [[IDS.get(token, UNKNOWN) for token in kerasplaus.tokenize(sentence)] for sentence in sentences]
-    return keras.utils.pad_sequences(ids, padding="post", value=PAD)
-
-
-def as_arrays(pairs: list[Pair]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    labels = np.array([LABELS.index(pair.label) for pair in pairs])
-    return encode([pair.premise for pair in pairs]), encode([pair.hypothesis for pair in pairs]), labels
-
-
-train = as_arrays(read_split("train", None if args.full else 50_000))
-dev, test = as_arrays(read_split("dev")), as_arrays(read_split("test"))
-results["training_pairs"] = len(train[0])
-print("Training premises", train[0].shape, "hypotheses", train[1].shape, "labels", train[2].shape)
-print("The first hypothesis:", train[1][0])
 
 # %% [markdown]
 # ## The encoder
@@ -129,8 +42,11 @@ print("The first hypothesis:", train[1][0])
 # `states[:, -1]` would be wrong twice: it is often padding, and the backward LSTM starts there. Given the mask,
 # `return_state` finds the right places. We keep the word vectors frozen, which leaves far less to learn.
 
-
 # %%
+vectors, UNITS = kerasplaus.load_vectors(), 16 if lesson.quick else 64
+table, PAD, UNKNOWN = np.pad(vectors.table, [(2, 0), (0, 0)]), 0, 1  # two rows of zeros, then one for each word
+
+
 def build_encoder() -> keras.Model:
     ids = keras.Input((None,), dtype="int32")
     words = layers.Embedding(*table.shape, weights=table, trainable=False, name="embedding")(ids)
@@ -174,7 +90,16 @@ print("vector, weights:", build_attention().output_shape)
 # ## The model
 #
 # In Keras, weights belong to the layer object. Make it once and call it twice, and both sentences go through the same
-# weights. That is all that **siamese** means.
+# weights. That is all that **siamese** means. The two lines that cross are the only way in which a sentence's map can
+# depend on the other sentence.
+#
+# ```text
+# premise ───► encoder ─┬─ states ───────► attention ─► p ─┐
+#                       └─ last state ─╲ ╱                 │
+#                                       ╳  the queries     ├─► classifier
+#                       ┌─ last state ─╱ ╲                 │
+# hypothesis ► encoder ─┴─ states ───────► attention ─► q ─┘
+# ```
 #
 # The classifier gets the two attention vectors, $p$ and $q$. The paper joins them and no more. We add their difference
 # and their product, so that a small model need not learn how to compare them.
@@ -205,78 +130,28 @@ model = build_model()
 model.summary(expand_nested=True)
 
 # %% [markdown]
-# ## Its diagram
-#
-# Boxes of one colour are one object. The two arrows that cross are the only way in which a sentence's map can depend on
-# the other sentence. (If you have Graphviz and pydot, `keras.utils.plot_model(model)` draws every layer.)
-
-
-# %%
-def trainable(*names: str) -> int:
-    return sum(int(np.prod(weight.shape)) for name in names for weight in model.get_layer(name).trainable_weights)
-
-
-figure, diagram = plt.subplots(figsize=(7.5, 5), layout="constrained")
-diagram.set(xlim=(-2, 2), ylim=(-0.3, 4.3))
-diagram.set_axis_off()
-
-
-def box(x: float, y: float, text: str, colour: str = "white") -> None:
-    diagram.text(x, y, text, ha="center", va="center", bbox={"boxstyle": "round,pad=0.5", "facecolor": colour})
-
-
-def arrow(start: tuple[float, float], end: tuple[float, float], colour: str = "black") -> None:
-    diagram.annotate("", end, start, arrowprops={"arrowstyle": "-|>", "color": colour})
-
-
-for x, side, vector in ((-1, "premise", "p"), (1, "hypothesis", "q")):
-    box(x, 0, f"{side} ids")
-    box(x, 1, f"embedding, BiLSTM\n{trainable('encoder'):,} trainable weights", "#cfe6f5")
-    box(x, 2.2, f"attention\n{trainable('attention'):,} weights", "#fbe3b3")
-    arrow((x, 0.16), (x, 0.76))
-    arrow((x, 1.24), (x, 1.96))
-    arrow((0.7 * x, 1.24), (-0.7 * x, 1.96), "#d55e00")
-    arrow((x, 2.44), (0.25 * x, 2.96))
-    arrow((1.36 * x, 2.2), (1.75 * x, 2.2))
-    diagram.text(1.06 * x, 1.6, "states,\nlast state", ha="left" if x > 0 else "right", va="center")
-    diagram.text(0.85 * x, 2.75, f"${vector}$", ha="center")
-    diagram.text(1.85 * x, 2.2, r"$\alpha$", ha="center", va="center", size=13)
-diagram.text(0, 1.95, "last state,\nas the query", ha="center", va="center", color="#d55e00")
-box(0, 3.2, f"classifier\n{trainable('hidden', 'probabilities'):,} weights", "#e8e8e8")
-arrow((0, 3.44), (0, 3.84))
-box(0, 4, ", ".join(LABELS))
-show(figure, "diagram.png")
-
-# %% [markdown]
 # ## Are the weights really shared?
 #
-# Two checks. The model should count each part's weights once. And if the two sentences change places, their maps should
+# The summary counts the encoder and the attention once each. And if the two sentences change places, their maps should
 # change places and nothing else. The probabilities may change, and need to: a dog is an animal, but an animal need not
-# be a dog.
+# be a dog. To try it we need ids: a word's id is its row in the table of vectors.
 
 # %%
-SENTENCES = tf.TensorSpec((None, None), tf.int32)
+IDS = {word: row for row, word in enumerate(vectors.words, 2)}
+run = tf.function(lambda *both: model(both), input_signature=[tf.TensorSpec((None, None), tf.int32)] * 2)
 
 
-@tf.function(input_signature=[SENTENCES, SENTENCES])  # one graph for every batch size and length
-def run(premise: tf.Tensor, hypothesis: tf.Tensor) -> list[tf.Tensor]:
-    return model([premise, hypothesis])
+def encode(sentences: list[str]) -> np.ndarray:
+    ids = [[IDS.get(token, UNKNOWN) for token in kerasplaus.tokenize(sentence)] for sentence in sentences]
+    return keras.utils.pad_sequences(ids, padding="post", value=PAD)
 
-
-results["weights"] = {
-    "model": sum(int(np.prod(weight.shape)) for weight in model.trainable_weights),
-    "parts": trainable("encoder", "attention", "hidden", "probabilities"),
-}
-print("Trainable weights:", results["weights"])
 
 dog, animal = encode(["A dog runs in the snow."]), encode(["An animal is outside."])
-as_premise, as_hypothesis = run(dog, animal)[1].numpy(), run(animal, dog)[2].numpy()
-padded = run(np.pad(dog, [(0, 0), (0, 5)]), animal)[1].numpy()[:, :-5]
-results["change_on_swapping"] = float(np.abs(as_premise - as_hypothesis).max())
-results["change_on_padding"] = float(np.abs(as_premise - padded).max())
-print("As premise:   ", as_premise[0].round(4))
-print("As hypothesis:", as_hypothesis[0].round(4))
-print("With padding: ", padded[0].round(4))
+as_premise, as_hypothesis = run(dog, animal)[1][0].numpy(), run(animal, dog)[2][0].numpy()
+padded = run(np.pad(dog, [(0, 0), (0, 2)]), animal)[1][0].numpy()
+print("As premise:   ", as_premise.round(3))
+print("As hypothesis:", as_hypothesis.round(3))
+print("With padding: ", padded.round(3))
 
 # %% [markdown]
 # ## Training on several devices
@@ -284,9 +159,19 @@ print("With padding: ", padded[0].round(4))
 # `MirroredStrategy` keeps a copy of the model, a **replica**, on each device. It splits each batch among them, adds up
 # their gradients, and applies the same update to every copy. Weights that are made inside its scope are mirrored.
 #
-# We give the mirrored model the weights of the plain one, so that we can compare the two.
+# We give the mirrored model the weights of the plain one, so that we can compare the two. The pairs are tutorial 4's.
+
 
 # %%
+def as_arrays(pairs: list[Pair]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    labels = np.array([LABELS.index(pair.label) for pair in pairs])
+    return encode([pair.premise for pair in pairs]), encode([pair.hypothesis for pair in pairs]), labels
+
+
+train = as_arrays(lesson.esnli("train", None if lesson.full else 50_000))
+dev, test = as_arrays(lesson.esnli("dev")), as_arrays(lesson.esnli("test"))
+EPOCHS, BATCH_SIZE = (5, 16) if lesson.quick else (4, 64)
+
 if len(tf.config.list_logical_devices("GPU")) > 1:
     strategy = tf.distribute.MirroredStrategy()
 else:
@@ -302,13 +187,14 @@ with strategy.scope():
 
 def trim(premise: tf.Tensor, hypothesis: tf.Tensor, labels: tf.Tensor) -> tuple[tf.Tensor, ...]:
     """Cut off the columns that are padding in every row of this batch: the LSTM would spend time on them."""
-    return *(ids[:, : tf.reduce_max(tf.math.count_nonzero(ids, axis=1))] for ids in (premise, hypothesis)), labels
+    premise_length = tf.reduce_max(tf.math.count_nonzero(premise, axis=1))
+    hypothesis_length = tf.reduce_max(tf.math.count_nonzero(hypothesis, axis=1))
+    return premise[:, :premise_length], hypothesis[:, :hypothesis_length], labels
 
 
 batches = tf.data.Dataset.from_tensor_slices(train).shuffle(len(train[0]), seed=0)
 batches = strategy.experimental_distribute_dataset(batches.batch(BATCH_SIZE, drop_remainder=True).map(trim))
 first_batch = next(iter(batches))
-results["replicas"] = strategy.num_replicas_in_sync
 print("One batch of premises, by replica:", [ids.shape for ids in strategy.experimental_local_results(first_batch[0])])
 
 # %% [markdown]
@@ -318,7 +204,7 @@ print("One batch of premises, by replica:", [ids.shape for ids in strategy.exper
 #
 # $$L = \sum_r L_r \qquad L_r = \frac{1}{B} \sum_{k \in B_r} -\log P(y_k)$$
 #
-# We write the step ourselves, since this form also works across machines, where Keras 3.16's `fit` does not. The first
+# We write the step ourselves, since this form also works across machines, where Keras's `fit` does not. The first
 # step is the check: its loss should be that of the plain model on the whole batch.
 
 
@@ -338,8 +224,8 @@ def train_step(batch: tuple) -> tf.Tensor:
 
 premises, hypotheses, labels = (strategy.gather(part, axis=0) for part in first_batch)
 whole_batch = keras.losses.sparse_categorical_crossentropy(labels, run(premises, hypotheses)[0])
-results["first_loss"] = {"one_device": float(tf.reduce_mean(whole_batch)), "replicas": float(train_step(first_batch))}
-print("Loss on the first batch:", results["first_loss"])
+first_loss = {"one_device": float(tf.reduce_mean(whole_batch)), "replicas": float(train_step(first_batch))}
+print("Loss on the first batch:", first_loss)
 
 # %% [markdown]
 # ## Train
@@ -365,19 +251,14 @@ for epoch in range(1, EPOCHS + 1):
     print(f"Epoch {epoch}: loss {losses[-1]:.3f}, dev accuracy {dev_accuracies[-1]:.3f}")
 
 model.set_weights(best_weights)
-results |= {"loss": losses, "dev_accuracy": dev_accuracies, "test_accuracy": accuracy(test)}
-print(f"Test accuracy at epoch {np.argmax(dev_accuracies) + 1}: {results['test_accuracy']:.3f}")
-
-kernel = mirrored.get_layer("attention").get_layer("attention_score_vec").kernel.value
-copies = np.array([copy.numpy() for copy in strategy.experimental_local_results(kernel)])
-results["copies_of_w"] = {"count": len(copies), "largest_difference": float(np.ptp(copies, axis=0).max())}
-print("The replicas' copies of W:", results["copies_of_w"])
+test_accuracy = accuracy(test)
+print(f"Test accuracy at epoch {np.argmax(dev_accuracies) + 1}: {test_accuracy:.3f}")
 
 # %% [markdown]
 # ## Where does it look?
 #
 # Here is one premise against two hypotheses. Only the query differs, so any change in the premise's map is the work of
-# cross-attention. Whether such maps resemble what people highlight is the question of the next tutorial.
+# cross-attention. Do such maps resemble what people highlight? We save the model, and tutorial 7 measures that.
 
 # %%
 premise = "A boy plays soccer in the park."
@@ -386,10 +267,10 @@ for number, hypothesis in enumerate(["A child is outside.", "A boy is playing ch
     verdict = f"{LABELS[probabilities.argmax()]} ({probabilities.max():.0%})"
     print(hypothesis, "->", verdict, "with the premise's map", weights[0].round(2))
     tokens = kerasplaus.tokenize(premise), kerasplaus.tokenize(hypothesis)
-    show(kerasplaus.draw_maps(*tokens, {"attention": weights}, title=verdict), f"attention_{number}.png")
+    lesson.show(kerasplaus.draw_maps(*tokens, {"attention": weights}, title=verdict), f"attention_{number}.png")
 
-(args.out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
-print("Saved", args.out / "results.json")
+model.save(lesson.out / "siamese.keras")
+lesson.save(first_loss=first_loss, loss=losses, dev_accuracy=dev_accuracies, test_accuracy=test_accuracy)
 
 # %% [markdown]
 # `kerasplaus.fit("esnli", "my_model")` builds and trains the full-size model, with a faster encoder, checkpoints and

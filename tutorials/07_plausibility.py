@@ -10,34 +10,18 @@
 # - read the attention out of a trained model, with a submodel;
 # - score it against highlights, beside baselines and with intervals;
 # - score it with no highlights at all, against the heuristic of tutorial 5;
-# - find out where its weight goes.
+# - find out where its weight goes;
+# - put the model that you trained in tutorial 6 through the same study.
 #
-# Nothing is trained here. We load `paper`, a model that comes with the package: the architecture of tutorial 6 at full
-# size, with the paper's dot-product score. It has seen only a part of the paper's training data.
+# We start with `paper`, a model that comes with the package: the architecture of tutorial 6 at full size, with the
+# paper's dot-product score. It has seen only a part of the paper's training data.
 
 # %%
-import argparse
-import json
-import os
-import sys
+from kerasplaus.tutorial import Lesson
+
+lesson = Lesson("07")  # options such as --quick come from the command line, or go here: Lesson("07", "--quick")
+
 from collections import Counter
-from pathlib import Path
-
-NOTEBOOK_OPTIONS: list[str] = []  # a notebook has no command line: put options here, such as ["--quick"]
-IN_NOTEBOOK = "ipykernel" in sys.modules
-
-parser = argparse.ArgumentParser(description="Measure how far a model's attention agrees with people.")
-parser.add_argument("--data", type=Path, metavar="PATH", help="a file of pairs, or a folder with esnli_test.csv")
-size = parser.add_mutually_exclusive_group()
-size.add_argument("--quick", action="store_true", help="the small model-labelled sample, offline")
-size.add_argument("--full", action="store_true", help="the same as the default, which already does everything")
-parser.add_argument("--out", type=Path, metavar="DIR", default=Path("out/tutorials/07"), help="folder for the results")
-args = parser.parse_args(NOTEBOOK_OPTIONS if IN_NOTEBOOK else None)
-args.out.mkdir(parents=True, exist_ok=True)
-
-# TensorFlow reads these when it is imported. oneDNN is no help on models this small, and announces itself at length.
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import keras
 import matplotlib.pyplot as plt
@@ -47,19 +31,6 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import kerasplaus
 from kerasplaus import Pair
 
-results = {}
-
-
-def show(figure: plt.Figure, name: str, dpi: int = 100) -> None:
-    figure.savefig(args.out / name, dpi=dpi)
-    print("Saved", args.out / name)
-    if IN_NOTEBOOK:
-        from IPython.display import Image, display
-
-        display(Image(args.out / name))
-    plt.close(figure)
-
-
 # %% [markdown]
 # ## The pairs and the model
 #
@@ -67,16 +38,8 @@ def show(figure: plt.Figure, name: str, dpi: int = 100) -> None:
 # the two sentences. (With `--quick` they come from the model-labelled sample, whose highlights no person made.)
 
 # %%
-source = args.data or ("sample" if args.quick else "esnli:test")
-if args.data and args.data.is_dir():
-    source = min(args.data.glob("esnli_test*"), default=args.data / "esnli_test.csv")
-try:
-    test = kerasplaus.read_pairs(source, limit=300 if args.quick else None)
-except kerasplaus.KerasplausError as error:
-    sys.exit(f"Error: {error}")
+test = lesson.esnli("test")
 pairs = [pair for pair in test if pair.label == "entailment" and pair.premise_highlights]
-if not pairs:
-    sys.exit(f"Error: {source} has no entailment pair with highlights. Use e-SNLI's test file.")
 print(f"{len(test):,} pairs, of which we study {len(pairs):,}")
 
 model = kerasplaus.load("paper")
@@ -101,10 +64,8 @@ premise_weights = submodel(ids)[0].numpy()[0]
 print(*(f"{token}:{weight:.2f}" for token, weight in zip(pairs[0].premise_tokens, premise_weights, strict=True)))
 
 explanations = model.explain(pairs)
-results["submodel_difference"] = float(np.abs(premise_weights - explanations[0].premise_weights).max())
-print(
-    f"The weights sum to {premise_weights.sum():.3f}, and differ from explain's by {results['submodel_difference']:.0e}"
-)
+difference = np.abs(premise_weights - explanations[0].premise_weights).max()
+print(f"The weights sum to {premise_weights.sum():.3f}, and differ from explain's by {difference:.0e}")
 
 # %% [markdown]
 # ## Against people
@@ -124,7 +85,6 @@ def min_max(weights: np.ndarray) -> np.ndarray:
 attention = np.concatenate([min_max(w) for e in explanations for w in (e.premise_weights, e.hypothesis_weights)])
 human = np.concatenate([pair.premise_highlights[0] + pair.hypothesis_highlights[0] for pair in pairs])
 by_hand = {"auroc": roc_auc_score(human, attention), "average_precision": average_precision_score(human, attention)}
-results["by_hand"] = by_hand
 print(f"AUROC {by_hand['auroc']:.3f} (chance 0.5), AP {by_hand['average_precision']:.3f} (chance {human.mean():.3f})")
 
 # %% [markdown]
@@ -136,7 +96,6 @@ print(f"AUROC {by_hand['auroc']:.3f} (chance 0.5), AP {by_hand['average_precisio
 
 # %%
 scores = kerasplaus.score(test, model=model)
-results |= {key: scores[key] for key in ("accuracy", "scored_pairs", "maps", "against_heuristic", "human_better_share")}
 print(f"The model's accuracy on all {scores['pairs']:,} pairs: {scores['accuracy']:.3f}")
 
 
@@ -167,7 +126,6 @@ curves = {
     name: [roc_auc_score(heuristic > epsilon, weights) for epsilon in EPSILONS]
     for name, weights in (("highlights", human), ("attention", attention))
 }
-results["curves"] = {"epsilon": EPSILONS.tolist(), **curves}
 print("epsilon  ", *(f"{epsilon:5.1f}" for epsilon in EPSILONS[7::2]))
 for name, curve in curves.items():
     print(f"{name:9}", *(f"{auroc:5.3f}" for auroc in curve[7::2]))
@@ -188,16 +146,13 @@ for part, figures in scores["correlation"].items():
 # %%
 favourites = Counter(e.premise_tokens[e.premise_weights.argmax()] for e in explanations)
 favourites += Counter(e.hypothesis_tokens[e.hypothesis_weights.argmax()] for e in explanations)
-print(
-    "Top token of a sentence:", ", ".join(f'"{w}" {n / favourites.total():.1%}' for w, n in favourites.most_common(6))
-)
+print("Top tokens:", ", ".join(f'"{word}" {n / favourites.total():.1%}' for word, n in favourites.most_common(6)))
 
 stop_shares = {
     "the text": scores["all_tokens"]["stop_word_share"],
     "attention": maps["attention"]["stop_word_share"],
     "highlights": scores["human"]["stop_word_share"],
 }
-results["stop_word_share"] = stop_shares
 print("On stop words and punctuation:", ", ".join(f"{name} {share:.1%}" for name, share in stop_shares.items()))
 
 # %%
@@ -218,7 +173,7 @@ middle.set(title="AUROC against heuristic > ε", xlabel="ε")
 middle.legend(frameon=False)
 for axes in (left, middle, right):
     axes.spines[["top", "right"]].set_visible(False)
-show(figure, "plausibility.png")
+lesson.show(figure, "plausibility.png")
 
 # %% [markdown]
 # ## One pair, four maps
@@ -242,15 +197,14 @@ pair = next(filter(suitable, pairs), pairs[0])
 [raw], [trained] = model.explain([pair]), kerasplaus.load("plausible").explain([pair])
 marked = np.mean(pair.premise_highlights, axis=0), np.mean(pair.hypothesis_highlights, axis=0)
 rows = {
-    "model-labelled" if source == "sample" else "human": marked,
+    "model-labelled" if lesson.quick and not lesson.data else "human": marked,
     "heuristic": kerasplaus.heuristic([pair])[0],
     "raw attention": (raw.premise_weights, raw.hypothesis_weights),
     "trained attention": (trained.premise_weights, trained.hypothesis_weights),
 }
-results["pictured_pair"] = pair.id
 print(f"Pair {pair.id}: {pair.premise} / {pair.hypothesis}")
 print(f"`paper` says {raw.label}, and `plausible` says {trained.label}")
-show(kerasplaus.draw_maps(pair.premise_tokens, pair.hypothesis_tokens, rows), "four_maps.png", dpi=150)
+lesson.show(kerasplaus.draw_maps(pair.premise_tokens, pair.hypothesis_tokens, rows), "four_maps.png", dpi=150)
 
 # %% [markdown]
 # ## The finding
@@ -259,35 +213,55 @@ show(kerasplaus.draw_maps(pair.premise_tokens, pair.hypothesis_tokens, rows), "f
 # reports people ahead of attention at 85 % of the values of $\varepsilon$, and it traces the gap to the weight that
 # attention spends on stop words. We check both on this model, after the direct comparison with the highlights.
 
-# %%
-lead = scores["differences"]["heuristic"]  # attention minus the heuristic, on the same resamples
-claims = {
-    "The heuristic is closer to the highlights than attention is": (
-        lead["auroc"] < 0,
-        f"attention's AUROC minus the heuristic's is {with_interval(lead, 'auroc')}",
-    ),
-    "The highlights are closer to the heuristic than attention is": (
-        scores["human_better_share"] > 0.5,
-        f"they are ahead at {scores['human_better_share']:.0%} of the values of epsilon",
-    ),
-    "Attention gives more to stop words than the highlights do": (
-        stop_shares["attention"] > stop_shares["highlights"],
-        f"{stop_shares['attention']:.0%} against {stop_shares['highlights']:.0%}",
-    ),
-}
-results["findings"] = {claim: holds for claim, (holds, _) in claims.items()}
-for claim, (holds, evidence) in claims.items():
-    print(f"{claim}: {'yes' if holds else 'no'}, {evidence}.")
 
-(args.out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
-print("Saved", args.out / "results.json")
+# %%
+def findings(scores: dict) -> dict[str, bool]:
+    lead = scores["differences"]["heuristic"]  # attention minus the heuristic, on the same resamples
+    on_stop_words = scores["maps"]["attention"]["stop_word_share"], scores["human"]["stop_word_share"]
+    print(f"{scores['model']}: attention's AUROC is {with_interval(scores['maps']['attention'], 'auroc')}")
+    print(f"  Minus the heuristic's, that is {with_interval(lead, 'auroc')}")
+    print(f"  People are closer to the heuristic at {scores['human_better_share']:.0%} of the values of epsilon")
+    print("  On stop words it puts {:.0%} of its weight, and people {:.0%}".format(*on_stop_words))
+    return {
+        "The heuristic is closer to the highlights than attention is": lead["auroc"] < 0,
+        "The highlights are closer to the heuristic than attention is": scores["human_better_share"] > 0.5,
+        "Attention gives more to stop words than the highlights do": on_stop_words[0] > on_stop_words[1],
+    }
+
+
+found = findings(scores)
+print(*(f"{claim}: {'yes' if holds else 'no'}" for claim, holds in found.items()), sep="\n")
 
 # %% [markdown]
-# Nothing in this model's training asked for a plausible map. In the next tutorial, we ask.
+# ## Your own model
+#
+# That was one model, with one seed. Does the finding hold for yours? `kerasplaus.wrap` makes any Keras model one that
+# `score` can study. It needs the names of the outputs, and a way from tokens to ids. It finds the map by itself, in the
+# layer that tutorial 6 named `attention_weight`.
+
+# %%
+saved, own_scores = lesson.out.parent / "06" / "siamese.keras", None
+if saved.exists():
+    IDS, UNKNOWN = {word: row for row, word in enumerate(kerasplaus.load_vectors().words, 2)}, 1
+    mine = kerasplaus.wrap(
+        keras.saving.load_model(saved),
+        labels=kerasplaus.LABELS,
+        encode=lambda tokens: [IDS.get(token, UNKNOWN) for token in tokens],
+    )
+    own_scores = kerasplaus.score(test, model=mine, out=lesson.out / "report")
+    print(*(f"{claim}: {'yes' if holds else 'no'}" for claim, holds in findings(own_scores).items()), sep="\n")
+    print("The whole study, with pairs to browse:", lesson.out / "report" / "report.html")
+else:
+    print(f"There is no {saved} yet. Run tutorial 6, or set `saved` to where it put your model.")
+
+lesson.save(accuracy=scores["accuracy"], maps=scores["maps"], findings=found, own_model=own_scores)
+
+# %% [markdown]
+# Nothing in either model's training asked for a plausible map. In the next tutorial, we ask.
 #
 # ## Things to try
 #
-# 1. Pass `out="report"` to `score`, and open `report/report.html`. It has the whole study, and pairs to browse.
+# 1. Train tutorial 6 again with another seed, and score it. Is the change larger than the interval?
 # 2. Pass `labels="contradiction"`. Does the heuristic keep its place when the words that matter are not alike?
 # 3. Pass `explainers=["gradient", "erasure"]`, with `test[:1000]` to save time. Is another way of asking the same model
 #    more plausible than its attention?

@@ -16,29 +16,12 @@
 # - test faithfulness, by deleting words.
 
 # %%
-import argparse
-import json
+from kerasplaus.tutorial import Lesson
+
+lesson = Lesson("08")  # options such as --quick come from the command line, or go here: Lesson("08", "--quick")
+
 import math
-import os
-import sys
 from dataclasses import replace
-from pathlib import Path
-
-NOTEBOOK_OPTIONS: list[str] = []  # a notebook has no command line: put options here, such as ["--quick"]
-IN_NOTEBOOK = "ipykernel" in sys.modules
-
-parser = argparse.ArgumentParser(description="Train attention to be plausible, and check that it is faithful.")
-parser.add_argument("--data", type=Path, metavar="PATH", help="folder of e-SNLI files, as the index describes")
-size = parser.add_mutually_exclusive_group()
-size.add_argument("--quick", action="store_true", help="the small model-labelled sample, offline")
-size.add_argument("--full", action="store_true", help="train on all the training pairs")
-parser.add_argument("--out", type=Path, metavar="DIR", default=Path("out/tutorials/08"), help="folder for the results")
-args = parser.parse_args(NOTEBOOK_OPTIONS if IN_NOTEBOOK else None)
-args.out.mkdir(parents=True, exist_ok=True)
-
-# TensorFlow reads these when it is imported. oneDNN is no help on models this small, and announces itself at length.
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -48,20 +31,6 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import kerasplaus
 from kerasplaus import LABELS, Pair
-
-Maps = list[tuple[np.ndarray, np.ndarray]]  # for each pair, the premise's weights and the hypothesis's
-results = {}
-
-
-def show(figure: plt.Figure, name: str) -> None:
-    figure.savefig(args.out / name, dpi=100)
-    print("Saved", args.out / name)
-    if IN_NOTEBOOK:
-        from IPython.display import Image, display
-
-        display(Image(args.out / name))
-    plt.close(figure)
-
 
 # %% [markdown]
 # ## Three losses
@@ -115,32 +84,30 @@ sentence = "A boy plays soccer in the park."
 tokens = kerasplaus.tokenize(sentence)
 [(heuristic, _)] = kerasplaus.heuristic([(sentence, "A child is outside.")])
 toy_losses = {
-    "highlight": (highlight_loss, kerasplaus.highlight_loss, [token in ("boy", "park") for token in tokens]),
-    "heuristic": (heuristic_loss, kerasplaus.heuristic_loss, heuristic),
-    "entropy": (entropy_loss, kerasplaus.entropy_loss, np.ones(len(tokens))),
+    "highlight": (highlight_loss, [token in ("boy", "park") for token in tokens]),
+    "heuristic": (heuristic_loss, heuristic),
+    "entropy": (entropy_loss, np.ones(len(tokens))),
 }
 start = tf.constant(np.random.default_rng(1).normal(0, 0.3, (1, len(tokens))), tf.float32)
 print(f"{'':10}", *(f"{token:>6}" for token in tokens))
 print(f"{'start':10}", *(f"{weight:6.2f}" for weight in ops.softmax(start)[0]))
 
-results["toy"] = {}
-for name, (loss, packaged_loss, values) in toy_losses.items():
+learnt = {}
+for name, (loss, values) in toy_losses.items():
     truth, scores = tf.constant(np.array([values], np.float32)), tf.Variable(start)
     for _ in range(60):
         with tf.GradientTape() as tape:
             value = loss(truth, ops.softmax(scores))
         scores.assign_sub(2 * tape.gradient(value, scores))
-    alpha = ops.softmax(scores)
-    difference = float(abs(loss(truth, alpha) - packaged_loss(truth, alpha))[0])
-    results["toy"][name] = {"weights": alpha.numpy()[0].tolist(), "difference_from_package": difference}
-    print(f"{name:10}", *(f"{weight:6.2f}" for weight in alpha[0]), f"  (off the package's loss by {difference:.0e})")
+    learnt[name] = ops.softmax(scores)[0].numpy()
+    print(f"{name:10}", *(f"{weight:6.2f}" for weight in learnt[name]))
 
 # %% [markdown]
 # Entropy sharpens whatever was ahead at the start: it knows nothing about words. In a real model, the label's loss has
 # to choose them.
 #
-# Each loss has Keras's form `loss(y_true, y_pred)`, so in a model of your own you can make $\alpha$ an output, as in
-# tutorial 6, and pass the loss to `compile`. `kerasplaus.fit` adds them for us, averaged over the two sentences.
+# The package has all three under these names. Each has Keras's form `loss(y_true, y_pred)`, so you can pass it to
+# `compile`, as tutorial 10 does. Here `kerasplaus.fit` adds them for us, averaged over the two sentences.
 #
 # ## The same model, with each loss
 #
@@ -150,37 +117,11 @@ for name, (loss, packaged_loss, values) in toy_losses.items():
 #
 # With `--quick` we train only two of them, smaller still, on the model-labelled sample.
 
-
 # %%
-def read_split(split: str, limit: int | None = None) -> list[Pair]:
-    """The `train`, `dev` or `test` pairs: from --data, from the sample, or downloaded."""
-    if args.data is None and args.quick:  # three pairs in a row share a premise, so these cuts keep premises apart
-        return kerasplaus.read_pairs("sample")[
-            {"train": slice(135), "dev": slice(135, 156), "test": slice(156, None)}[split]
-        ]
-    sources = [f"esnli:{split}"]
-    if args.data:
-        names = [f"esnli_{split}"]
-        if not any(args.data.glob("esnli_train*")):  # a small training set, cut mostly from the dev file
-            names = {"train": ["dev_fit", "train_highlighted"], "dev": ["dev_select"], "test": names}[split]
-        sources = [path for name in names for path in sorted(args.data.glob(f"{name}*"))]
-    if not sources:
-        sys.exit(f"Error: {args.data} has no esnli_{split} file. Give --data the folder of e-SNLI's files.")
-    limit = 200 if args.quick else limit
-    try:
-        return [pair for source in sources for pair in kerasplaus.read_pairs(source, limit=limit)][:limit]
-    except kerasplaus.KerasplausError as error:
-        sys.exit(f"Error: {error}")
-
-
-train, dev, test = read_split("train", None if args.full else 20_000), read_split("dev"), read_split("test")
-pairs = [pair for pair in test if pair.label == "entailment" and pair.premise_highlights]
-if not pairs:
-    sys.exit("Error: the test file has no entailment pair with highlights. Use e-SNLI's test file.")
-results["training_pairs"] = len(train)
+train, dev, test = lesson.esnli("train", None if lesson.full else 20_000), lesson.esnli("dev"), lesson.esnli("test")
 
 base = kerasplaus.Settings(align=True, units=48, train_vectors=False, learning_rate=0.004, batch_size=64, epochs=3)
-if args.quick:
+if lesson.quick:
     base = replace(base, align=False, units=16, learning_rate=0.01, batch_size=16, epochs=6)
 variants = {
     "label only": base,
@@ -188,12 +129,12 @@ variants = {
     "+ heuristic": replace(base, heuristic_weight=0.5),
     "+ highlights": replace(base, highlight_weight=1.5),
 }
-if args.quick:
+if lesson.quick:
     del variants["+ entropy"], variants["+ heuristic"]
 
 models = {}
 for name, settings in variants.items():
-    folder = args.out / "models" / name.removeprefix("+ ").replace(" ", "_")
+    folder = lesson.out / "models" / name.removeprefix("+ ").replace(" ", "_")
     print(f"Training {name!r} on {len(train):,} pairs, into {folder}", flush=True)
     models[name] = kerasplaus.fit(train, folder, dev=dev, settings=settings, overwrite=True)
 
@@ -204,6 +145,8 @@ for name, settings in variants.items():
 # all the test pairs. Read the two together, since a better map may be paid for in accuracy.
 
 # %%
+Maps = list[tuple[np.ndarray, np.ndarray]]  # for each pair, the premise's weights and the hypothesis's
+pairs = [pair for pair in test if pair.label == "entailment" and pair.premise_highlights]
 human = np.concatenate([pair.premise_highlights[0] + pair.hypothesis_highlights[0] for pair in pairs])
 gold = np.array([LABELS.index(pair.label) for pair in test])
 
@@ -217,22 +160,19 @@ def plausibility(maps: Maps) -> dict[str, float]:
     return {"auroc": roc_auc_score(human, pooled), "average_precision": average_precision_score(human, pooled)}
 
 
-results["heuristic"] = plausibility(kerasplaus.heuristic(pairs))
-print("The heuristic itself: AUROC {auroc:.3f}, AP {average_precision:.3f}".format(**results["heuristic"]))
+of_heuristic = plausibility(kerasplaus.heuristic(pairs))
+print("The heuristic itself: AUROC {auroc:.3f}, AP {average_precision:.3f}".format(**of_heuristic))
 
-results["models"] = measured = {}
+measured = {}
 for name, model in models.items():
     accuracy = np.mean(model.predict(test).argmax(axis=1) == gold)
     measured[name] = {"accuracy": accuracy, **plausibility(attention_of(name, pairs))}
-    print(
-        f"{name:>12}:",
-        "accuracy {accuracy:.3f}, AUROC {auroc:.3f}, AP {average_precision:.3f}".format(**measured[name]),
-    )
+    print(f"{name:>12}: accuracy {accuracy:.3f}, AP {measured[name]['average_precision']:.3f}")
 
 pair = pairs[0]  # the first, so that we do not pick a flattering one
 rows = {"highlighted": (np.mean(pair.premise_highlights, axis=0), np.mean(pair.hypothesis_highlights, axis=0))}
 rows |= {name: attention_of(name, [pair])[0] for name in models}
-show(kerasplaus.draw_maps(pair.premise_tokens, pair.hypothesis_tokens, rows), "before_and_after.png")
+lesson.show(kerasplaus.draw_maps(pair.premise_tokens, pair.hypothesis_tokens, rows), "before_and_after.png")
 
 # %% [markdown]
 # ## Is it faithful?
@@ -277,11 +217,8 @@ print("Without its top 20 %:", without_top(pair.premise_tokens, rows["+ highligh
 
 for name in models:
     falls = {"attention": comprehensiveness(name, attention_of(name, probed)), "random": comprehensiveness(name, noise)}
-    measured[name] |= {"falls": falls, "comprehensiveness": {key: np.mean(each) for key, each in falls.items()}}
-    print(
-        f"{name:>12}:",
-        "by attention {attention:.3f}, at random {random:.3f}".format(**measured[name]["comprehensiveness"]),
-    )
+    means = measured[name]["comprehensiveness"] = {key: np.mean(each) for key, each in falls.items()}
+    print(f"{name:>12}: by attention {means['attention']:.3f}, at random {means['random']:.3f}")
 
 # %% [markdown]
 # ## The three measures side by side
@@ -300,7 +237,7 @@ for axes, key, title in ((left, "accuracy", "Accuracy"), (middle, "average_preci
         axes.barh(place, row[key], 0.6, color="#0072b2")
         axes.text(0.02, place, f"{row[key]:.3f}", color="white", va="center")
     axes.set(title=title, xlim=(0, 1))
-middle.axvline(results["heuristic"]["average_precision"], color="#d55e00", linestyle="--", label="the heuristic")
+middle.axvline(of_heuristic["average_precision"], color="#d55e00", linestyle="--", label="the heuristic")
 middle.axvline(human.mean(), color="black", linestyle=":", label="chance")
 for shift, key, colour in ((-0.18, "attention", "#0072b2"), (0.18, "random", "silver")):
     values = [row["comprehensiveness"][key] for row in measured.values()]
@@ -313,10 +250,9 @@ for axes in (middle, right):
     axes.legend(loc="upper right", frameon=False)
 for axes in (left, middle, right):
     axes.spines[["top", "right"]].set_visible(False)
-show(figure, "losses.png")
+lesson.show(figure, "losses.png")
 
-(args.out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
-print("Saved", args.out / "results.json")
+lesson.save(training_pairs=len(train), heuristic=of_heuristic, models=measured)
 
 # %% [markdown]
 # ## Things to try

@@ -13,52 +13,23 @@
 # - run it in a process that cannot import this package, and what a server needs from you.
 
 # %%
-import argparse
+from kerasplaus.tutorial import Lesson
+
+lesson = Lesson("09")  # options such as --quick come from the command line, or go here: Lesson("09", "--quick")
+
 import json
-import os
 import re
 import subprocess
 import sys
-from pathlib import Path
-
-NOTEBOOK_OPTIONS: list[str] = []  # a notebook has no command line: put options here, such as ["--quick"]
-IN_NOTEBOOK = "ipykernel" in sys.modules
-
-parser = argparse.ArgumentParser(description="Export a SavedModel, and run one with TensorFlow alone.")
-parser.add_argument("--data", type=Path, metavar="PATH", help="a file of pairs, or a folder with esnli_test.csv")
-size = parser.add_mutually_exclusive_group()
-size.add_argument("--quick", action="store_true", help="the small model-labelled sample, offline")
-size.add_argument("--full", action="store_true", help="check every test pair")
-parser.add_argument("--out", type=Path, metavar="DIR", default=Path("out/tutorials/09"), help="folder for the results")
-args = parser.parse_args(NOTEBOOK_OPTIONS if IN_NOTEBOOK else None)
-args.out.mkdir(parents=True, exist_ok=True)
-
-# TensorFlow reads these when it is imported. oneDNN is no help on models this small, and announces itself at length.
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import keras
-import matplotlib.pyplot as plt
 import numpy as np
 import tensorflow as tf
 from keras import layers, ops
 
 import kerasplaus
 
-LIMIT = None if args.full else 200 if args.quick else 1_000
 keras.utils.set_random_seed(0)
-results = {}
-
-
-def show(figure: plt.Figure, name: str) -> None:
-    figure.savefig(args.out / name, dpi=100)
-    print("Saved", args.out / name)
-    if IN_NOTEBOOK:
-        from IPython.display import Image, display
-
-        display(Image(args.out / name))
-    plt.close(figure)
-
 
 # %% [markdown]
 # ## A model to export
@@ -105,13 +76,11 @@ class Service(tf.Module):
 
 
 service = Service()
-tf.saved_model.save(service, str(args.out / "toy"), signatures=service.serve)
+tf.saved_model.save(service, str(lesson.out / "toy"), signatures=service.serve)
 
-restored = tf.saved_model.load(str(args.out / "toy"))
+restored = tf.saved_model.load(str(lesson.out / "toy"))
 answer = restored.signatures["serving_default"](text=tf.constant(["The dog runs", "A boy plays in the garden"]))
 print(answer["tokens"].numpy(), answer["attention"].numpy().round(3), sep="\n")
-results["toy_difference"] = float(np.abs(answer["attention"][0, :3] - toy(the_dog_runs)[1][0]).max())
-print(f"Difference from Keras: {results['toy_difference']:.0e}")
 
 # %% [markdown]
 # ## A real one
@@ -127,9 +96,7 @@ for path in sorted(path for path in model.path.rglob("*") if path.is_file()):
 
 saved = tf.saved_model.load(str(model.path))
 serve = saved.signatures["serving_default"]
-results["signature"] = {}
 for kind, tensors in (("inputs", serve.structured_input_signature[1]), ("outputs", serve.structured_outputs)):
-    results["signature"][kind] = {name: tensor.dtype.name for name, tensor in sorted(tensors.items())}
     print(kind)
     for name, tensor in sorted(tensors.items()):
         print(f"  {name:22}{tensor.dtype.name:9}{tensor.shape}")
@@ -145,35 +112,23 @@ for kind, tensors in (("inputs", serve.structured_input_signature[1]), ("outputs
 # agree. We send e-SNLI's test pairs down both paths (with `--quick`, the model-labelled sample), and compare.
 
 # %%
-source = args.data or ("sample" if args.quick else "esnli:test")
-if args.data and args.data.is_dir():
-    source = min(args.data.glob("esnli_test*"), default=args.data / "esnli_test.csv")
-try:
-    test = kerasplaus.read_pairs(source, limit=LIMIT)
-except kerasplaus.KerasplausError as error:
-    sys.exit(f"Error: {error}")
+test = lesson.esnli("test", None if lesson.full else 1_000)
 
 tokens_differ, probability_gap, attention_gap = 0, 0.0, 0.0
 for start in range(0, len(test), 500):
     batch = test[start : start + 500]
-    served = serve(
-        premise=tf.constant([p.premise for p in batch]), hypothesis=tf.constant([p.hypothesis for p in batch])
-    )
-    served = {name: tensor.numpy() for name, tensor in served.items()}
+    premises, hypotheses = tf.constant([p.premise for p in batch]), tf.constant([p.hypothesis for p in batch])
+    served = {name: tensor.numpy() for name, tensor in serve(premise=premises, hypothesis=hypotheses).items()}
     for row, expected in enumerate(model.explain(batch)):
-        probability_gap = max(
-            probability_gap, float(np.abs(served["probabilities"][row] - expected.probabilities).max())
-        )
+        probability_gap = max(probability_gap, np.abs(served["probabilities"][row] - expected.probabilities).max())
         for side in ("premise", "hypothesis"):
             tokens = [token.decode() for token in served[f"{side}_tokens"][row] if token]
             if tokens != getattr(expected, f"{side}_tokens"):
                 tokens_differ += 1
                 continue
             gaps = served[f"{side}_attention"][row, : len(tokens)] - getattr(expected, f"{side}_weights")
-            attention_gap = max(attention_gap, float(np.abs(gaps).max()))
+            attention_gap = max(attention_gap, np.abs(gaps).max())
 
-results |= {"pairs": len(test), "tokens_differ": tokens_differ}
-results["largest_difference"] = {"probability": probability_gap, "attention": attention_gap}
 print(f"{len(test):,} pairs: {tokens_differ} sentences are split differently")
 print(f"Largest difference in a probability {probability_gap:.1e}, and in a weight {attention_gap:.1e}")
 
@@ -186,15 +141,14 @@ print(f"Largest difference in a probability {probability_gap:.1e}, and in a weig
 
 # %%
 odd = serve(premise=tf.constant([b"", b"caf\xe9 au lait", b"A dog runs."]), hypothesis=tf.constant(["It moves."] * 3))
-results["odd_rows_are_finite"] = bool(np.isfinite(odd["probabilities"]).all())
 for tokens, label in zip(odd["premise_tokens"].numpy(), odd["label"].numpy(), strict=True):
     print(ascii([token.decode() for token in tokens if token]), "->", label.decode())
 
 try:
     serve(premise=tf.constant(["word " * 5_000]), hypothesis=tf.constant(["It is long."]))
 except tf.errors.InvalidArgumentError as error:
-    results["too_long"] = re.search(r"assertion failed: \[(.*?)\]", error.message)[1]  # the rest is a stack trace
-    print("Refused:", results["too_long"])
+    refusal = re.search(r"assertion failed: \[(.*?)\]", error.message)[1]  # the rest is a stack trace
+    print("Refused:", refusal)
 
 # %% [markdown]
 # ## With TensorFlow alone
@@ -215,20 +169,16 @@ inputs = {name: tf.constant(texts) for name, texts in json.load(sys.stdin)["inpu
 outputs = {name: tensor.numpy().tolist() for name, tensor in saved.signatures["serving_default"](**inputs).items()}
 json.dump({"outputs": outputs}, sys.stdout, default=bytes.decode)
 """
-(args.out / "answer.py").write_text(PROGRAM)
+(lesson.out / "answer.py").write_text(PROGRAM)
 
 premise, hypothesis = "A boy plays soccer in the park.", "A child is outside."
 request = json.dumps({"inputs": {"premise": [premise], "hypothesis": [hypothesis]}})
-(args.out / "request.json").write_text(request + "\n")
-command = [sys.executable, args.out / "answer.py", model.path]
+(lesson.out / "request.json").write_text(request + "\n")
+command = [sys.executable, lesson.out / "answer.py", model.path]
 process = subprocess.run(command, input=request, stdout=subprocess.PIPE, text=True, check=True)
 reply = {name: rows[0] for name, rows in json.loads(process.stdout)["outputs"].items()}
 
 [expected] = model.explain([(premise, hypothesis)])
-results["alone"] = {
-    "label": reply["label"],
-    "difference": np.abs(expected.probabilities - reply["probabilities"]).max(),
-}
 print("Request:", request)
 print("Reply:  ", reply["label"], np.round(reply["probabilities"], 3))
 
@@ -237,10 +187,10 @@ rows = {
     "TensorFlow alone": (reply["premise_attention"], reply["hypothesis_attention"]),
 }
 title = f"{reply['label']} ({max(reply['probabilities']):.0%})"
-show(kerasplaus.draw_maps(reply["premise_tokens"], reply["hypothesis_tokens"], rows, title=title), "served.png")
+lesson.show(kerasplaus.draw_maps(reply["premise_tokens"], reply["hypothesis_tokens"], rows, title=title), "served.png")
 
-(args.out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
-print("Saved", args.out / "results.json")
+gaps = {"probability": probability_gap, "attention": attention_gap}
+lesson.save(pairs=len(test), tokens_differ=tokens_differ, largest_difference=gaps)
 
 # %% [markdown]
 # ## Behind a server
@@ -257,8 +207,8 @@ print("Saved", args.out / "results.json")
 # | out | `premise_tokens`, `hypothesis_tokens` | string | (batch, that side's longest sentence) |
 # | out | `premise_attention`, `hypothesis_attention` | float32 | as the tokens |
 #
-# TensorFlow Serving is the usual server for SavedModels. **These models have not been tested under it.** If you try,
-# repeat the comparison above on its replies.
+# TensorFlow Serving is the usual server for SavedModels. It wants the folder under a version number, as `plausible/1/`.
+# **These models have not been tested under it.** If you try, repeat the comparison above on its replies.
 #
 # ## Things to try
 #

@@ -17,15 +17,21 @@ class Checkpoint:
     weights_sha256: str | None  # of a folder, which has no revision
 
 
-def open_checkpoint(source: str) -> Checkpoint:
-    """No code of the repository is ever run."""
+def import_transformers(needed_by: str) -> Any:
     try:
-        import torch
+        import torch  # noqa: F401  transformers imports without it, and then has no models
         import transformers
     except ImportError as error:
         raise KerasplausError(
-            f'hf:{source} needs the transformers extra. In the project\'s folder, run: pip install ".[transformers]"'
+            f'{needed_by} needs the transformers extra. In the project\'s folder, run: pip install ".[transformers]"'
         ) from error
+    return transformers
+
+
+def open_checkpoint(source: str) -> Checkpoint:
+    """No code of the repository is ever run."""
+    transformers = import_transformers(f"hf:{source}")
+    import torch
 
     folder = Path(source).expanduser()
     is_folder = bool(source) and folder.is_dir()

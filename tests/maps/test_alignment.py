@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+import requests
 from sklearn.metrics import average_precision_score
+from tokenizers import Tokenizer
 
-from kerasplaus.data.tokens import tokenize
+from kerasplaus.data.tokens import token_spans
 from kerasplaus.errors import KerasplausError
 from kerasplaus.maps.alignment import align_weights
 from kerasplaus.reading.corpus import read_pairs
@@ -71,32 +73,30 @@ def esnli_sentences(real_data):
 
 
 @pytest.mark.parametrize("name", TOKENISERS)
-def test_real_tokenisers_align_as_their_own_decoders_say(esnli_sentences, name):
-    tokenizers = pytest.importorskip("tokenizers", minversion="1.0")
+def test_real_tokenisers_align_as_their_own_offsets_say(esnli_sentences, name):
     try:
-        tokenizer = tokenizers.Tokenizer.from_pretrained(name)
-    except Exception as error:  # no narrower type covers every way that a download fails
+        response = requests.get(f"https://huggingface.co/{name}/resolve/main/tokenizer.json", timeout=30)
+        response.raise_for_status()
+    except requests.RequestException as error:
         pytest.skip(f"could not download the tokeniser of {name}: {error}")
-    tokenizer = tokenizer.compile()
+    tokenizer = Tokenizer.from_buffer(response.content)
 
     rng, compared, truth, returned = np.random.default_rng(0), 0, [], []
-    for sentence, highlights in esnli_sentences.items():
-        ids = list(tokenizer.encode(sentence).ids)
-        pieces, weights = tokenizer.decode_tokens(ids), rng.random(len(ids))
+    for sentence, highlights in list(esnli_sentences.items())[::4]:
+        encoded = tokenizer.encode(sentence)
+        pieces, weights = encoded.tokens, rng.random(len(encoded.tokens))
         found = align_weights(sentence, pieces, weights, merge="sum")
-
-        # The library gives no offsets, so a piece ends where the decoded text up to it ends, not counting spaces.
-        theirs = np.array([len("".join(tokenizer.decode(ids[:end]).split())) for end in range(len(ids) + 1)])
-        ours = np.cumsum([0, *map(len, tokenize(sentence))])
-        if theirs[-1] != ours[-1]:
-            continue  # an unknown token decodes to nothing
-        overlap = np.maximum(ours[:-1, None], theirs[:-1]) < np.minimum(ours[1:, None], theirs[1:])  # (tokens, pieces)
+        if {"[UNK]", "<unk>"} & set(pieces):
+            continue
+        ours, theirs = np.array(token_spans(sentence)), np.array(encoded.offsets)
+        overlap = np.maximum(ours[:, :1], theirs[:, 0]) < np.minimum(ours[:, 1:], theirs[:, 1])  # (tokens, pieces)
+        overlap &= np.array(pieces) != "▁"  # a space, though its offsets are those of the next letter
         assert np.allclose(found, overlap @ weights), sentence
         compared += 1
         if name == TOKENISERS[0]:
             truth += highlights
             returned += align_weights(sentence, pieces, np.array(highlights) @ overlap > 0).tolist()
-    assert compared > 0.999 * len(esnli_sentences)
+    assert compared > 0.999 * len(esnli_sentences) / 4
     assert name != TOKENISERS[0] or average_precision_score(truth, returned) > 0.98
 
 

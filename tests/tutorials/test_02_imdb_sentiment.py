@@ -1,33 +1,38 @@
+import json
+
 import numpy as np
 import pytest
 
-SCRIPT = "02_imdb_sentiment.py"
-
 
 @pytest.fixture(scope="module")
-def results(run_tutorial):
-    return run_tutorial(SCRIPT)
+def script(run_tutorial):
+    return run_tutorial("02_imdb_sentiment.py")
 
 
 @pytest.mark.parametrize("kind", ["attention", "dense"])
-def test_each_model_has_250_000_parameters_and_learns_the_made_up_reviews(results, kind):
-    assert results["parameters"][kind] == pytest.approx(250_000, rel=0.005)
-    assert results["mean_test_accuracy"][kind] > 0.85
+def test_each_model_has_250_000_parameters_and_learns_the_made_up_reviews(script, kind):
+    assert script.models[kind].count_params() == pytest.approx(250_000, rel=0.005)
+    assert script.mean_accuracy[kind] > 0.85
 
 
-@pytest.mark.parametrize("kind", ["attention", "dense"])
-def test_the_epoch_is_chosen_on_held_out_reviews(results, kind):
-    (run,) = results["runs"][kind]
-    assert run["epoch"] == np.argmax(run["val_accuracy"]) + 1
+def test_padding_gets_no_attention(script):
+    assert (script.sample == 0).any()
+    assert script.weights[script.sample == 0].sum() == 0
 
 
-def test_padding_gets_no_attention(results):
-    assert results["weight_on_padding"] == 0
+def test_the_model_that_is_kept_is_the_best_on_the_held_out_reviews(run_tutorial, tmp_path):
+    """The labels are noise, so that the epochs differ, and the held-out and test reviews prefer different ones."""
+    rng = np.random.default_rng(0)
+    for split in ("train", "test"):
+        texts = (" ".join(f"w{n}" for n in rng.integers(200, size=6)) for _ in range(300))
+        rows = [json.dumps({"text": text, "label": rng.choice(["neg", "pos"])}) for text in texts]
+        (tmp_path / f"{split}.jsonl").write_text("\n".join(rows))
 
+    script = run_tutorial("02_imdb_sentiment.py", "--data", tmp_path)
 
-def test_a_file_with_other_labels_is_refused_in_one_line(start_tutorial, tmp_path):
-    (tmp_path / "train.jsonl").write_text('{"text": "Fine.", "label": "maybe"}\n')
-    process = start_tutorial(SCRIPT, "--data", tmp_path)
-    assert process.returncode == 1
-    assert process.stderr.splitlines()[-1].startswith(f"Error: {tmp_path / 'train.jsonl'}: every line must be")
-    assert "Traceback" not in process.stderr
+    assert not {each.text for each in script.held_out} & {each.text for each in script.train + script.test}
+    curves = {kind: run["val_accuracy"] for kind, [run] in script.runs.items()}
+    assert any(curve[-1] < max(curve) for curve in curves.values()), "keeping the last epoch would pass too"
+    for kind, curve in curves.items():
+        predicted = script.models[kind](script.x_held_out).numpy()[:, 0] > 0.5
+        assert np.mean(predicted == script.y_held_out) == pytest.approx(max(curve))

@@ -1,38 +1,37 @@
+import re
+from pathlib import Path
+
+import numpy as np
 import pytest
 
 
 @pytest.fixture(scope="module")
-def results(run_tutorial):
+def script(run_tutorial):
     return run_tutorial("09_saved_model.py")
 
 
-def test_the_model_exported_by_hand_gives_the_attention_of_keras(results):
-    assert results["toy_difference"] < 1e-6
+def test_the_model_exported_by_hand_gives_the_attention_of_keras(script):
+    np.testing.assert_allclose(script.answer["attention"][0, :3], script.toy(script.the_dog_runs)[1][0], atol=1e-6)
 
 
-def test_the_signature_is_the_one_in_the_tutorials_table(results):
-    assert results["signature"]["inputs"] == {"premise": "string", "hypothesis": "string"}
-    assert results["signature"]["outputs"] == {
-        "label": "string",
-        "probabilities": "float32",
-        "unknown_share": "float32",
-        "premise_tokens": "string",
-        "hypothesis_tokens": "string",
-        "premise_attention": "float32",
-        "hypothesis_attention": "float32",
-    }
+def test_the_tutorials_table_is_the_signature(script):
+    table = {"in": {}, "out": {}}
+    for way, names, kind in re.findall(r"# \| (in|out) \| (.*?) \| (\w+)", Path(script.__file__).read_text("utf-8")):
+        table[way] |= dict.fromkeys(re.findall(r"\w+", names), kind)
+    for way, tensors in (("in", script.serve.structured_input_signature[1]), ("out", script.serve.structured_outputs)):
+        assert table[way] == {name: tensor.dtype.name for name, tensor in tensors.items()}
 
 
-def test_the_saved_model_and_the_package_agree_on_every_pair(results):
-    assert (results["pairs"], results["tokens_differ"]) == (200, 0)
-    assert max(results["largest_difference"].values()) < 1e-4
+def test_the_saved_model_and_the_package_agree_on_every_pair(script):
+    assert script.tokens_differ == 0
+    assert script.probability_gap < 1e-4 and script.attention_gap < 1e-4
 
 
-def test_odd_rows_are_answered_and_only_a_sentence_past_the_limit_is_refused(results):
-    assert results["odd_rows_are_finite"]
-    assert "over 2048 tokens" in results["too_long"]
+def test_odd_rows_are_answered_and_only_a_sentence_past_the_limit_is_refused(script):
+    assert np.isfinite(script.odd["probabilities"]).all()
+    assert "over 2048 tokens" in script.refusal
 
 
-def test_the_model_answers_in_a_process_that_cannot_import_the_package(results):
-    assert results["alone"]["label"] == "entailment"
-    assert results["alone"]["difference"] < 1e-4
+def test_the_model_answers_in_a_process_that_cannot_import_the_package(script):
+    assert script.reply["label"] == "entailment"
+    np.testing.assert_allclose(script.reply["probabilities"], script.expected.probabilities, atol=1e-4)

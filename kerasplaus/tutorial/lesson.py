@@ -1,0 +1,167 @@
+"""A tutorial's options, its data, and the folder for its figures."""
+
+import argparse
+import html
+import json
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kerasplaus.data.examples import Example, Text
+from kerasplaus.errors import KerasplausError, printable
+from kerasplaus.reading.corpora.downloads import RemoteFile, fetch_all
+from kerasplaus.reading.corpus import read_pairs
+from kerasplaus.reading.formats.streams import open_stream
+from kerasplaus.reading.formats.text import read_pieces
+from kerasplaus.tutorial import stand_ins
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# The ways in which a folder may hold a corpus: how the names of each split's files start. The first is the publisher's,
+# and the second is that of docs/results.md, which has a dev split of its own.
+_FOLDERS = {
+    "esnli": [
+        {"train": ["esnli_train"], "dev": ["esnli_dev"], "test": ["esnli_test"]},
+        {"train": ["dev_fit", "train_highlighted"], "dev": ["dev_select"], "test": ["esnli_test"]},
+    ],
+    "yelp-hat": [
+        {"train": ["ham_part3", "ham_part4", "ham_part5"], "dev": ["ham_part7"], "test": ["ham_part1"]},
+        {"train": ["train_votes"], "dev": ["ham_part7"], "test": ["ham_part1"]},
+    ],
+    "imdb": [{"train": ["train."], "test": ["test."]}],
+}
+_MULTI30K = "https://raw.githubusercontent.com/multi30k/dataset/master/data/task1/tok"
+_CAPTIONS = {"train": "train", "dev": "val", "test": "test_2016_flickr"}
+_QUICK = 300  # examples of a split from --data
+
+
+class Lesson:
+    """Reads `--quick`, `--full`, `--data` and `--out` from `options`, and in a script from the command line too.
+
+    Make it before importing Keras, since it sets what TensorFlow logs. A split is `train`, `dev` or `test`. It comes
+    from `--data`, or else with `--quick` from a small stand-in, or else it is downloaded.
+    """
+
+    def __init__(self, name: str, *options: str) -> None:
+        self._in_notebook = "ipykernel" in sys.modules
+        parser = argparse.ArgumentParser(description=f"Tutorial {name} of kerasplaus.")
+        parser.add_argument(
+            "--data", type=Path, metavar="PATH", help="a folder of the corpus's files, to use no download"
+        )
+        size = parser.add_mutually_exclusive_group()
+        size.add_argument("--quick", action="store_true", help="tiny data, offline: the figures mean nothing")
+        size.add_argument("--full", action="store_true", help="all the data, epochs and seeds")
+        parser.add_argument("--out", type=Path, metavar="DIR", default=Path("out/tutorials", name), help="for results")
+        given = parser.parse_args([*options, *([] if self._in_notebook else sys.argv[1:])])
+        self.quick: bool = given.quick
+        self.full: bool = given.full
+        self.data: Path | None = given.data
+        self.out: Path = given.out
+        self.out.mkdir(parents=True, exist_ok=True)
+
+        sys.excepthook = _one_line
+        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # no help on small models, and it announces itself
+        warnings.filterwarnings("ignore", message=".*does not support masking")  # the tutorials pass masks by hand
+
+    def show(self, figure: "Figure", name: str, dpi: int = 100) -> None:
+        """Save a figure in `out`, and in a notebook display it."""
+        from matplotlib import pyplot
+
+        figure.savefig(self.out / name, dpi=dpi)
+        pyplot.close(figure)
+        print("Saved", self.out / name)
+        if self._in_notebook:
+            from IPython.display import Image, display
+
+            display(Image(self.out / name))
+
+    def save(self, **results: Any) -> None:
+        """Write `results.json` in `out`."""
+        text = json.dumps(results, indent=2, default=lambda array: array.tolist())
+        (self.out / "results.json").write_text(text + "\n")
+        print("Saved", self.out / "results.json")
+
+    def esnli(self, split: str, limit: int | None = None) -> list[Example]:
+        """e-SNLI's pairs. The stand-in is the model-labelled `sample`."""
+        return self._highlighted("esnli", "sample", split, limit)
+
+    def yelp_hat(self, split: str) -> list[Example]:
+        """Yelp-HAT's restaurant reviews. The stand-in is the model-labelled `sample:reviews`."""
+        return self._highlighted("yelp-hat", "sample:reviews", split, None)
+
+    def imdb(self, split: str) -> list[Example]:
+        """IMDB's film reviews, labelled `neg` or `pos`. It has no dev split."""
+        labels = ("neg", "pos")
+        if self.data:
+            return [text for path in _find(self.data, "imdb", split) for text in read_pairs(path, label_order=labels)]
+        if self.quick:
+            return stand_ins.film_reviews(split)
+        import tensorflow_datasets as tfds  # slow to import
+
+        try:
+            reviews = tfds.load("imdb_reviews", split=split, as_supervised=True)
+        except Exception as error:  # its downloader's errors have no common base
+            raise KerasplausError(f"Cannot download IMDB ({type(error).__name__}). Give --data a copy.") from error
+        return [Text(text.decode(), labels[label]) for text, label in reviews.as_numpy_iterator()]
+
+    def multi30k(self, split: str) -> list[tuple[list[str], list[str]]]:
+        """Multi30k's captions, as English and French tokens."""
+        size = {"train": 1500, "dev": 24, "test": 60}[split] if self.quick else None
+        if size and not self.data:
+            return stand_ins.captions(size)
+        names = [f"{_CAPTIONS[split]}.lc.norm.tok.{language}" for language in ("en", "fr")]
+        if self.data:
+            paths = [_starting(self.data, [name])[0] for name in names]
+        else:
+            paths = fetch_all([RemoteFile(f"{_MULTI30K}/{name}", 10_000_000) for name in names])
+        english, french = map(_sentences, paths)
+        if len(english) != len(french):
+            raise KerasplausError(f"{paths[0]} and {paths[1].name} differ in their number of lines. Get them again.")
+        return list(zip(english, french, strict=True))[:size]
+
+    def transformer(self, name: str) -> str:
+        """The name of a model for NLI on huggingface.co. The stand-in is the folder of a tiny, untrained BERT."""
+        return str(stand_ins.transformer(self.out / "untrained-bert")) if self.quick else name
+
+    def _highlighted(self, corpus: str, sample: str, split: str, limit: int | None) -> list[Example]:
+        if self.quick and not self.data:
+            return stand_ins.split_of(sample, split)[:limit]
+        limit = min(limit or _QUICK, _QUICK) if self.quick else limit
+        sources: list[Any] = _find(self.data, corpus, split) if self.data else [f"{corpus}:{split}"]
+        examples = [example for source in sources for example in read_pairs(source, limit=limit)][:limit]
+        if split == "test" and not any(example.highlights[0] for example in examples):
+            raise KerasplausError(f"{sources[0]} has no highlights. Use the test file of {corpus}.")
+        return examples
+
+
+def _find(data: Path, corpus: str, split: str) -> list[Path]:
+    """A lesson that only tests can also be given its one file."""
+    if data.is_file() and split == "test":
+        return [data]
+    ways = _FOLDERS[corpus]
+    way = next((way for way in ways if any(data.glob(f"{way['train'][0]}*"))), ways[0])
+    return _starting(data, way[split])
+
+
+def _starting(folder: Path, starts: list[str]) -> list[Path]:
+    """Of `a.csv` and `a.csv.gz`, only the first."""
+    found = [path for start in starts for path in sorted(folder.glob(f"{start}*"))]
+    if not found:
+        raise KerasplausError(f"{folder} has no {starts[0].rstrip('.')} file. Give --data the folder of the corpus.")
+    return [path for path in found if path.with_suffix("") not in found]
+
+
+def _sentences(path: Path) -> list[list[str]]:
+    with open_stream(path) as stream:
+        return [html.unescape(line).split() for line in read_pieces(stream)]  # the files spell ' as &apos;
+
+
+def _one_line(kind: type[BaseException], error: BaseException, traceback: Any) -> None:
+    if isinstance(error, KerasplausError):
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+    else:
+        sys.__excepthook__(kind, error, traceback)

@@ -1,0 +1,103 @@
+"""Tutorial 6 trains a model, and tutorial 7 studies it."""
+
+import pickle
+from types import SimpleNamespace
+
+import keras
+import numpy as np
+import pytest
+
+import kerasplaus
+from kerasplaus import Pair
+
+KEEP_VARIABLES = """
+import pickle
+kernel = mirrored.get_layer("attention").get_layer("attention_score_vec").kernel.value
+copies = [copy.numpy() for copy in strategy.experimental_local_results(kernel)]
+names = "as_premise as_hypothesis padded first_loss losses test_accuracy copies"
+(lesson.out / "variables").write_bytes(pickle.dumps({name: globals()[name] for name in names.split()}))
+"""
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    return tmp_path_factory.mktemp("tutorials")
+
+
+@pytest.fixture(scope="module")
+def sixth(start_tutorial, out):
+    """It splits the CPU into two devices, which only a new process can."""
+    process = start_tutorial("06_siamese_model.py", "--quick", "--out", out / "06", then=KEEP_VARIABLES)
+    assert process.returncode == 0 and "warning" not in process.stderr.lower(), process.stderr
+    return SimpleNamespace(**pickle.loads((out / "06" / "variables").read_bytes()))
+
+
+@pytest.fixture(scope="module")
+def seventh(run_tutorial, sixth, out):
+    return run_tutorial("07_plausibility.py", "--out", out / "07")
+
+
+def test_both_sentences_go_through_the_same_weights(sixth, out):
+    np.testing.assert_allclose(sixth.as_premise, sixth.as_hypothesis, atol=1e-6)
+    model = keras.saving.load_model(out / "06" / "siamese.keras")
+    assert [layer.name for layer in model.layers if layer.weights] == [
+        "encoder",
+        "attention",
+        "hidden",
+        "probabilities",
+    ]
+
+
+def test_padding_does_not_change_the_map(sixth):
+    np.testing.assert_allclose(sixth.padded, [*sixth.as_premise, 0, 0], atol=1e-6)
+
+
+def test_the_replicas_compute_the_loss_of_one_device(sixth):
+    assert sixth.first_loss["replicas"] == pytest.approx(sixth.first_loss["one_device"], abs=1e-4)
+
+
+def test_training_lowers_the_loss_and_keeps_the_replicas_alike(sixth):
+    assert sixth.losses[-1] < 0.9 * sixth.losses[0]
+    np.testing.assert_array_equal(*sixth.copies[:2])
+
+
+def test_the_students_own_model_is_the_one_that_is_scored(sixth, seventh):
+    assert seventh.own_scores["accuracy"] == pytest.approx(sixth.test_accuracy)
+    [explanation] = seventh.mine.explain([("A dog runs.", "It moves quickly over the grass.")])
+    ids = [np.array([[seventh.IDS[token] for token in each.tokens]]) for each in explanation.readings.values()]
+    _, premise, hypothesis = keras.saving.load_model(seventh.saved)(ids)
+    np.testing.assert_allclose(explanation.premise_weights, premise[0], atol=1e-5)
+    np.testing.assert_allclose(explanation.hypothesis_weights, hypothesis[0], atol=1e-5)
+
+
+def test_the_submodel_built_by_hand_gives_the_map_that_explain_gives(seventh):
+    np.testing.assert_allclose(seventh.premise_weights, seventh.explanations[0].premise_weights, atol=1e-5)
+
+
+@pytest.mark.parametrize("measure", ["auroc", "average_precision"])
+def test_the_figures_computed_by_hand_are_those_of_score(seventh, measure):
+    assert seventh.by_hand[measure] == pytest.approx(seventh.scores["maps"]["attention"][measure], abs=1e-3)
+
+
+def test_the_curves_against_the_heuristic_pass_through_the_table_of_score(seventh):
+    assert len(seventh.scores["against_heuristic"]) == 6
+    for row in seventh.scores["against_heuristic"]:
+        place = seventh.EPSILONS.tolist().index(row["epsilon"])
+        assert seventh.curves["highlights"][place] == pytest.approx(row["human_auroc"], abs=1e-3)
+        assert seventh.curves["attention"][place] == pytest.approx(row["attention_auroc"], abs=1e-3)
+
+
+def test_the_papers_first_finding_holds_for_raw_attention_and_not_for_taught_attention(seventh):
+    claim = "The heuristic is closer to the highlights than attention is"
+    assert seventh.found[claim]
+    assert not seventh.findings(kerasplaus.score(seventh.test, model="plausible"))[claim]
+
+
+@pytest.mark.parametrize(
+    ("words", "marked", "expected"),
+    [(8, [4, 3], True), (8, [4, 2], False), (8, [0, 0], False), (13, [4, 4], False), (7, [4, 4], False)],
+)
+def test_a_pair_is_pictured_if_it_is_short_and_its_annotators_agree(seventh, words, marked, expected):
+    flags = tuple(tuple(place < count for place in range(words)) for count in marked)
+    pair = Pair("word " * words, "word " * 5, premise_highlights=flags, hypothesis_highlights=((False,) * 5,) * 2)
+    assert seventh.suitable(pair) == expected
