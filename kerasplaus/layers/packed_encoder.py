@@ -160,12 +160,10 @@ def unstack_rows(token_states: Tensor, numbers: Tensor, batches: list[Tensor]) -
     ]
 
 
-def packed_bilstm(
-    bilstm: keras.layers.Bidirectional, rows: Tensor, row_of_token: Tensor | None, real: Tensor
-) -> Tensor:
+def packed_bilstm(bilstm: keras.layers.Bidirectional, rows: Tensor, row_of_token: Tensor, real: Tensor) -> Tensor:
     """The states (tokens, 2 * units) of the true cells of `real` (batch, time), in reading order.
 
-    Token k's input is `rows[row_of_token[k]]`, or `rows[k]` if `row_of_token` is None.
+    Token k's input is `rows[row_of_token[k]]`.
     """
     ones = tf.cast(real, tf.int32)
     lengths = tf.reduce_sum(ones, axis=1)
@@ -180,9 +178,7 @@ def packed_bilstm(
         slot_of_token = tf.gather(starts, step_of_token) + rank_of_token
         token_in_slot = tf.math.invert_permutation(slot_of_token)
         kernel, recurrent_kernel, bias = (tf.convert_to_tensor(weight) for weight in lstm.cell.weights)
-        if row_of_token is None:
-            inputs = tf.nn.bias_add(tf.matmul(permute_rows(rows, token_in_slot, slot_of_token), kernel), bias)
-        else:
-            inputs = take_rows(tf.nn.bias_add(tf.matmul(rows, kernel), bias), tf.gather(row_of_token, token_in_slot))
-        halves.append(permute_rows(packed_lstm(inputs, recurrent_kernel, starts, sizes), slot_of_token, token_in_slot))
+        inputs = tf.nn.bias_add(tf.matmul(rows, kernel), bias)
+        states = packed_lstm(inputs, tf.gather(row_of_token, token_in_slot), recurrent_kernel, starts, sizes)
+        halves.append(permute_rows(states, slot_of_token, token_in_slot))
     return tf.concat(halves, axis=1)

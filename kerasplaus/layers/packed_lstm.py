@@ -40,8 +40,10 @@ def permute_rows(rows: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
     return _custom_gradient(lambda rows: (tf.gather(rows, order), lambda d: tf.gather(d, inverse)))(rows)
 
 
-def packed_lstm(inputs: Tensor, recurrent_kernel: Tensor, starts: Tensor, sizes: Tensor) -> Tensor:
-    """One direction, over inputs x = word·W + b that are laid out step by step.
+def packed_lstm(
+    inputs: Tensor, input_of_slot: Tensor, recurrent_kernel: Tensor, starts: Tensor, sizes: Tensor
+) -> Tensor:
+    """One direction, over slots that are laid out step by step. Each step fetches its own rows x = word·W + b.
 
     z = x + h·U = [i, f, g, o]      c = σ(f)·c + σ(i)·tanh(g)      h = σ(o)·tanh(c)
 
@@ -55,6 +57,9 @@ def packed_lstm(inputs: Tensor, recurrent_kernel: Tensor, starts: Tensor, sizes:
 
     def at(step: Tensor, slots: Tensor) -> Tensor:
         return tf.slice(slots, [starts[step], 0], [sizes[step], slots.shape[1]])
+
+    def fetch(step: Tensor, x: Tensor) -> Tensor:
+        return tf.gather(x, tf.slice(input_of_slot, [starts[step]], [sizes[step]]))
 
     def history(width: int) -> tf.TensorArray:
         return tf.TensorArray(tf.float32, steps, infer_shape=False, element_shape=[None, width], clear_after_read=False)
@@ -82,10 +87,10 @@ def packed_lstm(inputs: Tensor, recurrent_kernel: Tensor, starts: Tensor, sizes:
     @_custom_gradient
     def run(x: Tensor, u: Tensor) -> tuple[Tensor, Callable[[Tensor], tuple[Tensor, Tensor]]]:
         def forward(step: Tensor, h: Tensor, c: Tensor, kept: list[tf.TensorArray]) -> tuple[Any, ...]:
-            return cell(step, at(step, x) + tf.matmul(h[: sizes[step]], u), c[: sizes[step]], kept)
+            return cell(step, fetch(step, x) + tf.matmul(h[: sizes[step]], u), c[: sizes[step]], kept)
 
         # Step 0 starts from h = 0, so it needs no product with U, here or on the way back.
-        first = cell(tf.constant(0), at(0, x), tf.zeros([sizes[0], units]), [history(units) for _ in range(arrays)])
+        first = cell(tf.constant(0), fetch(0, x), tf.zeros([sizes[0], units]), [history(units) for _ in range(arrays)])
         shapes = (tf.TensorShape([]), rows, rows, [tf.TensorShape(None)] * arrays)
         *_, kept = tf.while_loop(lambda step, *_: step < steps, forward, first, shape_invariants=shapes)
         states = kept[0].concat()
@@ -105,9 +110,10 @@ def packed_lstm(inputs: Tensor, recurrent_kernel: Tensor, starts: Tensor, sizes:
                 (steps - 1, zeros, zeros, history(4 * units)),
                 shape_invariants=(tf.TensorShape([]), rows, rows, tf.TensorShape(None)),
             )
-            dx = dzs.write(0, cell_gradient(0, dh + at(0, d_states), dc, kept)[0]).concat()
-            slot_before = tf.range(sizes[0], tf.shape(x)[0]) - tf.repeat(sizes[:-1], sizes[1:])
-            return dx, tf.matmul(tf.gather(states, slot_before), dx[sizes[0] :], transpose_a=True)
+            dz = dzs.write(0, cell_gradient(0, dh + at(0, d_states), dc, kept)[0]).concat()
+            slot_before = tf.range(sizes[0], tf.shape(dz)[0]) - tf.repeat(sizes[:-1], sizes[1:])
+            dx = tf.math.unsorted_segment_sum(dz, input_of_slot, tf.shape(x)[0])
+            return dx, tf.matmul(tf.gather(states, slot_before), dz[sizes[0] :], transpose_a=True)
 
         return states, gradient
 

@@ -54,4 +54,4 @@ def read_vectors(
     masks = [mask for _, mask in sentences]
     real = stack_rows(masks)
     rows = tf.concat([tf.gather_nd(vectors, tf.where(mask)) for vectors, mask in sentences], axis=0)
-    return unstack_rows(packed_bilstm(bilstm, rows, None, real), token_numbers(real), masks)
+    return unstack_rows(packed_bilstm(bilstm, rows, tf.range(tf.shape(rows)[0]), real), token_numbers(real), masks)

@@ -1,6 +1,6 @@
 """Our network as a classifier, over any number of examples."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
@@ -42,9 +42,7 @@ class Runner(Classifier):
         self.step = _traced(lambda ids: both(ids), per_field(model))
 
     def probabilities(self, texts: Texts) -> Array:
-        # The encoder skips padding and the alignment cannot, so only there does padding cost more than sharing saves.
-        aligns = self.model.get_layer("encoder").return_vectors
-        return self._run(texts, tight_batches(texts, BATCH_SIZE // 4) if aligns else plan_batches(texts, BATCH_SIZE))[0]
+        return self._run(texts, self._quickest_batches(texts))[0]
 
     def attention(self, texts: Texts, merge: str = "max") -> tuple[Array, Array]:
         return self._run(texts, plan_batches(texts, BATCH_SIZE))
@@ -64,22 +62,29 @@ class Runner(Classifier):
 
     def replaced_attention(self, texts: Texts, maps: Sequence[Array]) -> Array:
         """The states stay what they were (Jain and Wallace, 2019), so they are computed once for all the maps."""
-        ids, (read, decide) = token_ids(texts, self.vocabulary), self._halves
+        ids, (read, decide) = token_ids(texts, self.vocabulary), (half.get_concrete_function() for half in self._halves)
         probabilities = np.empty((len(maps), len(texts), len(self.task.labels)), np.float32)
-        for batch in plan_batches(texts, BATCH_SIZE):
-            padded = texts.pad(ids, batch)
+
+        def run(batch: Array) -> None:
+            padded = [tf.constant(field) for field in texts.pad(ids, batch)]
             states = read(padded)
             for row, weights in zip(probabilities, maps, strict=True):
                 row[batch] = decide(
-                    [*padded, *states, *(each.astype(np.float32) for each in texts.pad(weights, batch))]
+                    [*padded, *states, *(tf.cast(each, tf.float32) for each in texts.pad(weights, batch))]
                 )
+
+        _two_at_a_time(run, self._quickest_batches(texts))
         return probabilities
 
     def unknown(self, texts: Texts) -> Array:
         return ~texts.per_token(self.vocabulary.__contains__)
 
+    def _quickest_batches(self, texts: Texts) -> list[Array]:
+        """Only the alignment cannot skip padding, so only there does padding cost more than sharing saves."""
+        aligns = self.model.get_layer("encoder").return_vectors
+        return tight_batches(texts, BATCH_SIZE // 4) if aligns else plan_batches(texts, BATCH_SIZE)
+
     def _run(self, texts: Texts, batches: list[Array]) -> tuple[Array, Array]:
-        """Two batches at a time: much of the network is one small operation after another, which leaves cores idle."""
         ids, step = token_ids(texts, self.vocabulary), self.step.get_concrete_function()
         probabilities = np.empty((len(texts), len(self.task.labels)), np.float32)
         attention = np.empty(len(ids), np.float32)
@@ -88,8 +93,7 @@ class Runner(Classifier):
             probabilities[batch], weights = step([tf.constant(field) for field in texts.pad(ids, batch)])
             texts.unpad(weights, batch, out=attention)
 
-        with ThreadPoolExecutor(2) as threads:
-            list(threads.map(run, batches))
+        _two_at_a_time(run, batches)
         return probabilities, attention
 
     @cached_property
@@ -107,6 +111,12 @@ class Runner(Classifier):
         )
         inputs = [tf.TensorSpec(each.shape, each.dtype) for each in decide.inputs]
         return _traced(lambda ids: tf.nest.flatten(read(ids)), per_field(model)), _traced(lambda x: decide(x), inputs)
+
+
+def _two_at_a_time(run: Callable[[Array], None], batches: list[Array]) -> None:
+    """Much of the network is one small operation after another, which leaves cores idle."""
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(run, batches))
 
 
 def _traced(function: Any, inputs: list[Tensor]) -> Any:
