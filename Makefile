@@ -38,7 +38,8 @@ lint: .venv/installed-lint
 
 benchmark: .venv/installed-benchmark
 	$(BIN)/python benchmarks/speed.py --data $(DATA)
-	$(BIN)/python benchmarks/speed.py --data $(TEXTS)
+	$(BIN)/python benchmarks/speed.py --data $(TEXTS) --preset reviews
+	$(BIN)/python benchmarks/speed.py --data $(TEXTS) --rounds 3
 	$(BIN)/python benchmarks/explainers.py --data $(DATA)
 
 notebooks: .venv/installed-tutorials

@@ -160,6 +160,7 @@ def _start(row: Row, settings: Settings, shape: Shape) -> None:
         import torch
         from speed_torch import torch_passes
 
+        torch.set_flush_denormal(True)  # as TensorFlow does: gradients that vanish over a long text are slow otherwise
         torch.set_num_threads(row.threads)
         _passes.extend(torch_passes(settings, shape, row.batches, packed=row.packed))
     else:
@@ -214,12 +215,13 @@ def tables(rates: dict[str, Array]) -> str:
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", default="esnli:dev", help="labelled pairs or texts (default: %(default)s)")
-    parser.add_argument("--pairs", type=int, help="about how many to time (default: 1536 pairs, or 192 texts)")
+    parser.add_argument("--pairs", type=int, help="about how many to time (default: 1536 pairs, or 256 texts)")
     parser.add_argument("--rounds", type=int, default=5, help="timed rounds (default: %(default)s)")
-    parser.add_argument("--units", type=int, default=Settings().units, help="of the LSTM (default: %(default)s)")
+    parser.add_argument("--preset", choices=["reviews"], help="time this model, and not fit's default one")
+    parser.add_argument("--units", type=int, help="of the LSTM (default: the model's)")
     parser.add_argument("--packed-peer", action="store_true", help="for texts, also time PyTorch's packed LSTM")
     options = parser.parse_args(arguments)
-    if min(1 if options.pairs is None else options.pairs, options.rounds, options.units) < 1:
+    if any(value is not None and value < 1 for value in (options.pairs, options.rounds, options.units)):
         parser.error("--pairs, --rounds and --units must be 1 or more.")
     try:
         corpus = read_corpus(options.data)
@@ -228,12 +230,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if corpus.examples[0].label is None:
         sys.exit(f"Error: {options.data} has no labels, and training needs them.")
 
+    settings = Settings.preset(options.preset) if options.preset else Settings()
+    settings = dataclasses.replace(settings, units=options.units or settings.units, highlight_weight=0.0)
     if corpus.task.fields == PAIR:
-        settings = Settings(units=options.units)
         rows, shape, note = plan_rows(corpus.examples, options.pairs or 1536, settings)
     else:
-        settings = Settings(units=options.units, batch_size=Settings.preset("reviews").batch_size)
-        rows, shape, note = plan_text_rows(corpus, options.pairs or 192, settings, packed_peer=options.packed_peer)
+        rows, shape, note = plan_text_rows(corpus, options.pairs or 256, settings, packed_peer=options.packed_peer)
     print(tables(measure(rows, settings, shape, options.rounds)), f"{note} {options.rounds} rounds.", sep="\n\n")
 
 

@@ -32,6 +32,8 @@ class TorchModel(nn.Module):
         self.packed, self.units, width = packed, settings.units, 2 * settings.units
         self.embedding = nn.Embedding(vocabulary_size, vector_size)
         nn.init.uniform_(self.embedding.weight, -0.05, 0.05)  # as in Keras
+        self.embedding.requires_grad_(settings.train_vectors)
+        self.saturate = settings.saturate
         self.dropout = nn.Dropout(settings.dropout)
         self.bilstm = nn.LSTM(vector_size, settings.units, bidirectional=True)  # time first, its native layout
         self.attention_score_vec = nn.Linear(width, width, bias=False)
@@ -46,6 +48,7 @@ class TorchModel(nn.Module):
         for side in range(len(ids)):
             query = self.attention_score_vec(lasts[-1 - side])  # W goes on the query, once a sentence, as in ours
             scores = torch.bmm(query[:, None, :], states[side].transpose(1, 2))[:, 0]
+            scores = nn.functional.logsigmoid(scores) if self.saturate else scores
             maps.append(scores.masked_fill(ids[side] == 0, -torch.inf).softmax(dim=1))
             context = torch.bmm(maps[side][:, None, :], states[side])[:, 0]
             vectors.append(self.attention_vector(torch.cat([context, lasts[side]], dim=1)).tanh())
@@ -76,13 +79,13 @@ def torch_passes(
     """One pass of training and one of inference over `batches`, for an embedding of this `shape`."""
     tensors = [(torch.tensor(batch.labels), [torch.tensor(side).long() for side in batch.ids]) for batch in batches]
     model = TorchModel(settings, *shape, packed=packed, fields=len(batches[0].ids), labels=batches[0].labels.shape[1])
-    model.embedding.sparse = min((False, True), key=lambda sparse: _embedding_seconds(shape, tensors, sparse))
     rate = settings.learning_rate
-    others = [weight for weight in model.parameters() if weight is not model.embedding.weight]
     optimizers = [
-        _adam(others, rate, sparse=False),
-        _adam([model.embedding.weight], rate, sparse=model.embedding.sparse),
+        _adam([each for each in model.parameters() if each is not model.embedding.weight], rate, sparse=False)
     ]
+    if settings.train_vectors:
+        model.embedding.sparse = min((False, True), key=lambda sparse: _embedding_seconds(shape, tensors, sparse))
+        optimizers.append(_adam([model.embedding.weight], rate, sparse=model.embedding.sparse))
 
     def train() -> None:
         model.train()

@@ -114,6 +114,7 @@ SAMPLES = 100
 words, cut = np.array(pair.premise_tokens + pair.hypothesis_tokens), len(pair.premise_tokens)
 rng = np.random.default_rng(0)
 kept = rng.random((SAMPLES, len(words))) < rng.random((SAMPLES, 1))  # each copy keeps another share of the words
+kept[:, [cut - 1, -1]] = True  # and its full stops, since `predict` takes no empty sentence
 copies = [(" ".join(words[:cut][z[:cut]]), " ".join(words[cut:][z[cut:]])) for z in kept]
 answers = model.predict(copies)[:, explanation.probabilities.argmax()]
 
