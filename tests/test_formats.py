@@ -8,6 +8,7 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
+from packaging.version import Version
 
 import kerasplaus
 
@@ -26,6 +27,7 @@ def test_a_format_1_model_gives_the_stored_attention_and_scores():
     assert kerasplaus.score(pairs, model=model)["seen_in_training"] == 4
 
 
+@pytest.mark.skipif(Version(keras.version()) < Version("3.16"), reason="Keras opens no file that a newer Keras saved")
 def test_a_keras_file_with_our_layers_gives_the_stored_outputs():
     assert kerasplaus.PackedEncoder  # the first use of a layer registers them all
     stored, model = json.loads((STORED / "block.json").read_text()), keras.saving.load_model(STORED / "block.keras")

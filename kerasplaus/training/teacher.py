@@ -23,7 +23,7 @@ _ADVICE = "Give a file that `kerasplaus predict` wrote: each line has its texts 
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
+class Opinion:
     example: Example  # with no label
     probabilities: Array  # in the order of the task's labels
     weights: Array | None  # over the tokens of all its fields, with no negative one
@@ -34,7 +34,7 @@ class Teacher:
     name: str
     sha256: str
     task: Task
-    lessons: dict[str, Lesson]  # by `key_of`
+    opinions: dict[str, Opinion]  # by `key_of`
 
 
 def key_of(example: Example) -> str:
@@ -44,7 +44,7 @@ def key_of(example: Example) -> str:
 
 def read_teacher(path: str | Path, task: Task | None) -> Teacher:
     """Without a `task` from the data, the first line's fields and `labels` make it."""
-    lessons: dict[str, Lesson] = {}
+    opinions: dict[str, Opinion] = {}
     digest, unusable = hashlib.sha256(), 0
     for number, entry in enumerate(stream_entries(path, required=["probabilities"], advice=_ADVICE)):
         if entry.values.get("error"):
@@ -56,20 +56,20 @@ def read_teacher(path: str | Path, task: Task | None) -> Teacher:
             fields = SINGLE if "text" in entry.values and "premise" not in entry.values else PAIR
             task = task or Task.of(fields, entry.values.get("labels", LABELS), source="its labels")
             require_fields(task.fields, fields, name="the teacher's examples")
-            lesson = _lesson(entry.values, task)
+            opinion = _opinion(entry.values, task)
         except KerasplausError as error:
             raise KerasplausError(f"{entry.place}: {error}") from None
-        lessons[key := key_of(lesson.example)] = lesson
-        digest.update(key.encode(errors="replace") + lesson.probabilities.tobytes())
-        digest.update(b"" if lesson.weights is None else lesson.weights.tobytes())
-    if task is None or not lessons:
+        opinions[key := key_of(opinion.example)] = opinion
+        digest.update(key.encode(errors="replace") + opinion.probabilities.tobytes())
+        digest.update(b"" if opinion.weights is None else opinion.weights.tobytes())
+    if task is None or not opinions:
         raise KerasplausError(f"{path}: there is no usable record. {_ADVICE}")
     if unusable:
         log.warning(f'{path}: skipped {unusable:,} records that have an "error".')
-    return Teacher(Path(path).name, digest.hexdigest(), task, lessons)
+    return Teacher(Path(path).name, digest.hexdigest(), task, opinions)
 
 
-def _lesson(values: dict[str, Any], task: Task) -> Lesson:
+def _opinion(values: dict[str, Any], task: Task) -> Opinion:
     texts = [values.get(field) for field in task.fields]
     for field, text in zip(task.fields, texts, strict=True):
         if not isinstance(text, str) or not 0 < len(tokenize(text)) <= max_tokens(task.fields):
@@ -82,7 +82,7 @@ def _lesson(values: dict[str, Any], task: Task) -> Lesson:
             aligned_weights(text, values, field, "max") for field, text in zip(task.fields, example.texts, strict=True)
         ]
         weights = np.concatenate([part.clip(0) / (part.clip(0).max() or 1) for part in parts]).astype(np.float32)
-    return Lesson(example, _probabilities(values, task), weights)
+    return Opinion(example, _probabilities(values, task), weights)
 
 
 def _probabilities(values: dict[str, Any], task: Task) -> Array:

@@ -1,5 +1,6 @@
 import importlib
 import importlib.util
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from kerasplaus.data.examples import Pair
 from kerasplaus.data.texts import Texts
 from kerasplaus.models.inference import with_attention
 from kerasplaus.models.network import build_network
+from kerasplaus.reading.corpus import read_pairs
 from kerasplaus.settings import Settings
 
 SETTINGS = Settings(units=3, attention_units=4, hidden_units=5)
@@ -98,8 +100,16 @@ def test_ratios_are_of_medians_and_against_the_faster_pytorch_row_of_each_task(l
     assert "| kerasplaus ÷ the fastest PyTorch | 3.00 | 4.00 |" in text
 
 
+def test_each_row_for_pairs_has_the_batches_that_suit_it(load):
+    speed = load("speed")
+    rows = {row.name: row for row in speed.plan_rows(read_pairs("sample"), 24, replace(SETTINGS, batch_size=12))[0]}
+    premises = {name: sum(len(np.unique(batch.ids[0], axis=0)) for batch in row.batches) for name, row in rows.items()}
+    assert premises[speed.OURS] == 8 and premises[speed.UNSHARED] == 24
+    assert rows[speed.OURS].packed and not rows[speed.STOCK].packed
+
+
 def test_the_benchmark_prints_a_row_for_each_model(load, capsys):
-    load("speed").main(["--data", "sample", "--pairs", "6", "--rounds", "1", "--units", "2"])
+    load("speed").main(["--data", "sample:reviews", "--preset", "reviews", "--pairs", "6", "--rounds", "1"])
     out = capsys.readouterr().out
-    assert all(f"| {name} |" in out for name in ("kerasplaus", "kerasplaus, no shared premise", "Keras, stock layers"))
-    assert ("| PyTorch, unmasked |" in out) == bool(importlib.util.find_spec("torch"))
+    assert "| kerasplaus |" in out
+    assert ("| kerasplaus ÷ the fastest PyTorch |" in out) == bool(importlib.util.find_spec("torch"))

@@ -16,7 +16,7 @@ DATA = [Text("a b", "no", None, ((True, False),)), Text("c d", "yes"), Text("e",
 DEV = [Text("dev", "no"), Text("other", "yes")]
 
 
-def lesson(text, yes=0.9, **changes):
+def opinion(text, yes=0.9, **changes):
     weights = {"text_tokens": text.split(), "text_weights": [-1.0, 4.0][: len(text.split())]}
     return {"text": text, "labels": ["YES", "no"], "probabilities": [yes, 1 - yes], **weights, **changes}
 
@@ -31,7 +31,9 @@ def teacher(tmp_path):
 
 
 def test_gold_labels_are_mixed_with_the_teachers_and_highlights_replace_its_map(teacher):
-    path = teacher(lesson("A  b"), lesson("c d"), lesson("f g", 0.2), lesson("dev"), {"label": None, "error": "empty"})
+    path = teacher(
+        opinion("A  b"), opinion("c d"), opinion("f g", 0.2), opinion("dev"), {"label": None, "error": "empty"}
+    )
     training, _ = read_splits(DATA, DEV, seed=0, teacher=path)
     assert [example.text for example in training.examples] == ["a b", "c d", "e", "f g"]
     batch = Examples.of(training, Vocabulary([]), Settings()).batch(np.arange(4))
@@ -40,7 +42,7 @@ def test_gold_labels_are_mixed_with_the_teachers_and_highlights_replace_its_map(
 
 
 def test_what_is_held_out_has_gold_labels(teacher):
-    training, dev = read_splits(DATA, None, seed=0, teacher=teacher(*(lesson(f"w{n} x") for n in range(50))))
+    training, dev = read_splits(DATA, None, seed=0, teacher=teacher(*(opinion(f"w{n} x") for n in range(50))))
     assert (len(training.examples), [example.label is not None for example in dev.examples]) == (52, [True])
 
 
@@ -55,9 +57,9 @@ def test_what_is_held_out_has_gold_labels(teacher):
         ({"premise": "a"}, "these are pairs"),
     ],
 )
-def test_a_bad_lesson_is_named_by_its_line(teacher, changes, message):
+def test_a_bad_opinion_is_named_by_its_line(teacher, changes, message):
     with pytest.raises(KerasplausError, match=rf"teacher\.jsonl, line 2: .*{message}"):
-        read_splits(DATA, DEV, seed=0, teacher=teacher(lesson("a b"), lesson("c d") | changes))
+        read_splits(DATA, DEV, seed=0, teacher=teacher(opinion("a b"), opinion("c d") | changes))
 
 
 def test_what_predict_writes_teaches_a_student_that_has_no_labels_at_all(review_model, tmp_path):

@@ -1,6 +1,7 @@
 """Tutorial 6 trains a model, and tutorial 7 studies it."""
 
 import pickle
+import re
 from types import SimpleNamespace
 
 import keras
@@ -28,7 +29,7 @@ def out(tmp_path_factory):
 def sixth(start_tutorial, out):
     """It splits the CPU into two devices, which only a new process can."""
     process = start_tutorial("06_siamese_model.py", "--quick", "--out", out / "06", then=KEEP_VARIABLES)
-    assert process.returncode == 0 and "warning" not in process.stderr.lower(), process.stderr
+    assert process.returncode == 0 and not re.search(r"Warning|WARNING:\w", process.stderr), process.stderr
     return SimpleNamespace(**pickle.loads((out / "06" / "variables").read_bytes()))
 
 

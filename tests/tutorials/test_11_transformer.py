@@ -26,7 +26,7 @@ def test_the_maps_made_by_hand_are_those_of_the_package(script):
 
 
 def test_every_map_is_measured_both_ways_on_the_transformer(script):
-    assert script.scores["faithfulness_model"] == script.scores["model"] == "untrained-bert"
     for name in ("attention", "attention_rollout", "gradient", "lime", "shap"):
         assert script.scores["maps"][name]["average_precision_interval"]
         assert script.scores["maps"][name]["comprehensiveness_interval"]
+        assert script.scores["maps"][name]["faithfulness_model"] == "untrained-bert"

@@ -187,14 +187,13 @@ def _text_column(column: Column, cells: Sequence[str]) -> rich.table.Column:
 
 
 def _drawn(columns: list[rich.table.Column]) -> str:
-    table = rich.table.Table(
-        *(c.copy() for c in columns), box=SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False
-    )
+    # The first column's padding is cut off afterwards: versions of rich differ in the widths that `pad_edge` gives.
+    table = rich.table.Table(*(c.copy() for c in columns), box=SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1))
     for row in zip(*(column.cells for column in columns), strict=True):
         table.add_row(*row)
     text = io.StringIO()
-    Console(file=text, width=WIDTH, color_system=None, markup=False, emoji=False, force_jupyter=False).print(table)
-    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+    Console(file=text, width=WIDTH + 1, color_system=None, markup=False, emoji=False, force_jupyter=False).print(table)
+    return "\n".join(line[1:].rstrip() for line in text.getvalue().splitlines())
 
 
 def _not_a_formula(cell: object) -> object:
