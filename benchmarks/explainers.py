@@ -143,7 +143,7 @@ def main() -> None:
             peers.integrated_gradients,
             (1, 2, 4),
         ),
-        ("LIME, the lime package", 16, lime_map, peers.lime, (16, 50, SAMPLES)),
+        ("LIME, the lime package", 8, lime_map, peers.lime, (16, 50, SAMPLES)),
         ("Deletions, one input at a time", 1, our_deletions, peers.deletions, (1,)),
         ("Deletions, one pair's inputs at a time", 1, our_deletions, peers.deletions, (10,)),
     ]

@@ -10,6 +10,7 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from kerasplaus import LABELS
+from kerasplaus.adapters.deberta import near_distances
 from kerasplaus.adapters.outside import batches_by_length
 from kerasplaus.data.tokens import token_spans
 from kerasplaus.files import replacing
@@ -23,7 +24,6 @@ class Teacher:
         self.tokenizer = AutoTokenizer.from_pretrained(TEACHER)
         self.model = AutoModelForSequenceClassification.from_pretrained(TEACHER).eval()
         self.columns = [self.model.config.label2id[label] for label in LABELS]
-        self.distances = self.model.deberta.encoder.get_rel_embedding().detach()
 
     @torch.inference_mode()
     def read(self, pairs: Sequence[tuple[str, ...]], chunk: Path) -> None:
@@ -33,8 +33,8 @@ class Teacher:
         probabilities, states = np.zeros((len(pairs), len(LABELS)), np.float32), {}
         for batch in batches_by_length(np.array([len(ids) for ids in encoded.input_ids]), 768, equal=True):
             ids = torch.tensor([encoded.input_ids[i] for i in batch])
-            self._narrow(ids.shape[1])
-            output = self.model(ids, output_hidden_states=True)
+            with near_distances(self.model, ids.shape[1]):
+                output = self.model(ids, output_hidden_states=True)
             probabilities[batch] = output.logits.softmax(-1)[:, self.columns].numpy()
             for i, pieces in zip(batch, torch.cat([output.hidden_states[n] for n in LAYERS], -1).numpy(), strict=True):
                 states[i] = (_pooling(pairs[i], encoded, i) @ pieces).astype(np.float16)
@@ -42,14 +42,6 @@ class Teacher:
         words = np.concatenate([states[i] for i in range(len(pairs))])
         with replacing(chunk) as draft, draft.open("wb") as file:
             np.savez(file, probabilities=probabilities, states=words, lengths=lengths, texts=json.dumps(pairs))
-
-    def _narrow(self, pieces: int) -> None:
-        """DeBERTa scores 512 distances in each layer. Leaving out those that cannot occur halves its time, exactly."""
-        encoder, middle = self.model.deberta.encoder, len(self.distances) // 2
-        reach = pieces if pieces <= middle // 2 else middle  # further distances share buckets
-        encoder.get_rel_embedding = lambda: self.distances[middle - reach : middle + reach]
-        for layer in encoder.layer:
-            layer.attention.self.pos_ebd_size = reach
 
 
 def _pooling(pair: tuple[str, ...], encoded: Any, number: int) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from kerasplaus.adapters.deberta import near_distances
 from kerasplaus.adapters.outside import OutsideClassifier, batches_by_length
 from kerasplaus.adapters.pieces import Links
 from kerasplaus.adapters.transformer_files import Checkpoint
@@ -70,7 +71,7 @@ class TransformerClassifier(OutsideClassifier):
                 row[links[example].pieces] = gates[point]
             gate = torch.tensor(settings, device=device, requires_grad=True)
             with torch.enable_grad(), self._gated(gate):
-                value = self.model(**self._tensors(encoded, examples)).logits.softmax(-1)[
+                value = self._forward(encoded, examples).logits.softmax(-1)[
                     range(len(rows)), classes[examples].tolist()
                 ]
                 slope = torch.autograd.grad(value.sum(), gate)[0].cpu().numpy()
@@ -110,9 +111,14 @@ class TransformerClassifier(OutsideClassifier):
         with progress(self.name, len(lengths), "inputs") as advance:
             for batch in batches_by_length(lengths, self.room, equal=True):
                 with torch.no_grad():
-                    output = self.model(**self._tensors(encoded, batch), **options)
+                    output = self._forward(encoded, batch, **options)
                 yield batch, output
                 advance(len(batch))
+
+    def _forward(self, encoded: Any, batch: Array, **options: bool) -> Any:
+        inputs = self._tensors(encoded, batch)
+        with near_distances(self.model, inputs["input_ids"].shape[1]):
+            return self.model(**inputs, **options)
 
     def _encode(self, texts: Texts, *, truncate: bool = True) -> Any:
         if not len(texts):

@@ -1,5 +1,6 @@
 import json
 import os
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -95,6 +96,22 @@ def test_one_command_scores_every_map_and_says_how_many_passes_it_needs(name):
     assert own == ["attention", "attention_rollout", "gradient", "integrated_gradients", "erasure", "lime", "shap"]
     assert (scores["model"], len(scores["model_sha256"]), scores["pairs"]) == ("tiny-bert", 64, 6)
     assert "lime: up to 40 passes of tiny-bert" in result.stderr
+
+
+@pytest.mark.parametrize("buckets", [-1, 8, 24])
+def test_debertas_shortcut_changes_no_answer_and_no_gradient(tmp_path, monkeypatch, buckets):
+    sizes = {"hidden_size": 8, "pooler_hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 2}
+    distances = {"relative_attention": True, "pos_att_type": ["c2p", "p2c"], "norm_rel_ebd": "layer_norm"}
+    name = save(tmp_path, "DebertaV2", num_hidden_layers=2, position_buckets=buckets, **sizes, **distances)
+    classifier, texts = kerasplaus.load(name).classifier, Texts.of([Pair("a dog " * n, "it") for n in range(1, 7)])
+
+    def answers():
+        return *classifier.attention(texts), classifier.gradients(texts, np.zeros(6, int), np.ones(1), np.ones(1))[0]
+
+    quick = answers()
+    monkeypatch.setattr("kerasplaus.adapters.transformer.near_distances", lambda *_: nullcontext())
+    for found, expected in zip(quick, answers(), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_a_decoder_is_read_from_its_last_piece(tmp_path):
