@@ -49,7 +49,7 @@ class WordAlignment(keras.layers.Layer):
         for side, (h, other_h, axis) in enumerate([(states, other_states, 2), (other_states, states, 1)]):
             a, chosen = ops.matmul(choices[side], other_h), ops.sum(choices[1 - side], axis=1)
             match = ops.stack([ops.max(cosines, axis), ops.max(same, axis), ops.log1p(chosen)], axis=-1)
-            differences = ops.matmul(ops.concatenate([h, h - a, h * a], axis=-1), self.kernel)
+            differences = sum(map(ops.matmul, (h, h - a, h * a), ops.split(self.kernel, 3)))  # quicker than joining
             compared.append(ops.relu(differences + ops.matmul(match, self.match_kernel) + self.bias[side]))
         return compared
 

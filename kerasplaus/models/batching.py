@@ -13,6 +13,7 @@ from kerasplaus.data.texts import Texts
 _POOL = 50
 
 ROOM_PER_ROW = 256
+_FEWEST_ROWS = 32  # of a tight batch: a step of the LSTM costs nearly as much for one row
 
 
 def row_cost(longest: Any, fields: tuple[str, ...] = PAIR) -> Any:
@@ -47,15 +48,16 @@ def plan_batches(texts: Texts, batch_size: int, rng: np.random.Generator | None 
     return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]
 
 
-def tight_batches(texts: Texts, batch_size: int) -> list[Array]:
-    """Batches with next to no padding, for the many copies that a study makes of each example.
+def tight_batches(texts: Texts, tokens: int) -> list[Array]:
+    """Batches of about `tokens` with next to no padding, for the many copies that a study makes of each example.
 
     Copies that lost a word of the same field have the same lengths, so they stay together and share the other field.
     """
     first, last = texts.lengths[:, 0], texts.lengths[:, -1]
     order = np.lexsort((last * (-1) ** first, first))  # up and then down, so that no batch spans a jump
     costs = row_cost(texts.lengths.max(axis=1), texts.fields)
-    whole = np.split(order, range(batch_size, len(order), batch_size)) if len(order) else []
+    work = np.minimum(texts.examples.lengths[order], tokens // _FEWEST_ROWS).cumsum() // tokens
+    whole = np.split(order, np.flatnonzero(np.diff(work)) + 1) if len(order) else []
     return [part for batch in whole for part in _fitting(batch, costs, ROOM_PER_ROW * 128)]
 
 

@@ -23,6 +23,7 @@ from kerasplaus.models.ids import token_ids
 from kerasplaus.models.network import named_outputs, per_field
 
 BATCH_SIZE = 256
+TIGHT_BATCH_TOKENS = 2000  # few enough for a batch's states to stay in the processor's cache
 
 
 def with_attention(model: keras.Model) -> keras.Model:
@@ -38,8 +39,10 @@ class Runner(Classifier):
 
     def __init__(self, model: keras.Model, vocabulary: Vocabulary, task: Task = NLI) -> None:
         self.model, self.vocabulary, self.task, self.name = model, vocabulary, task, model.name
-        both = with_attention(model)
-        self.step = _traced(lambda ids: both(ids), per_field(model))
+        inside = keras.Model(
+            model.inputs, (model.outputs[0], named_outputs(model, "attention"), named_outputs(model, "states"))
+        )
+        self.step = _traced(lambda ids: inside(ids), per_field(model))
 
     def probabilities(self, texts: Texts) -> Array:
         return self._run(texts, self._quickest_batches(texts))[0]
@@ -62,12 +65,13 @@ class Runner(Classifier):
 
     def replaced_attention(self, texts: Texts, maps: Sequence[Array]) -> Array:
         """The states stay what they were (Jain and Wallace, 2019), so they are computed once for all the maps."""
-        ids, (read, decide) = token_ids(texts, self.vocabulary), (half.get_concrete_function() for half in self._halves)
+        ids = token_ids(texts, self.vocabulary)
+        step, decide = self.step.get_concrete_function(), self._decide.get_concrete_function()
         probabilities = np.empty((len(maps), len(texts), len(self.task.labels)), np.float32)
 
         def run(batch: Array) -> None:
             padded = [tf.constant(field) for field in texts.pad(ids, batch)]
-            states = read(padded)
+            _, _, states = step(padded)
             for row, weights in zip(probabilities, maps, strict=True):
                 row[batch] = decide(
                     [*padded, *states, *(tf.cast(each, tf.float32) for each in texts.pad(weights, batch))]
@@ -82,7 +86,7 @@ class Runner(Classifier):
     def _quickest_batches(self, texts: Texts) -> list[Array]:
         """Only the alignment cannot skip padding, so only there does padding cost more than sharing saves."""
         aligns = self.model.get_layer("encoder").return_vectors
-        return tight_batches(texts, BATCH_SIZE // 4) if aligns else plan_batches(texts, BATCH_SIZE)
+        return tight_batches(texts, TIGHT_BATCH_TOKENS) if aligns else plan_batches(texts, BATCH_SIZE)
 
     def _run(self, texts: Texts, batches: list[Array]) -> tuple[Array, Array]:
         ids, step = token_ids(texts, self.vocabulary), self.step.get_concrete_function()
@@ -90,7 +94,7 @@ class Runner(Classifier):
         attention = np.empty(len(ids), np.float32)
 
         def run(batch: Array) -> None:
-            probabilities[batch], weights = step([tf.constant(field) for field in texts.pad(ids, batch)])
+            probabilities[batch], weights, _ = step([tf.constant(field) for field in texts.pad(ids, batch)])
             texts.unpad(weights, batch, out=attention)
 
         _two_at_a_time(run, batches)
@@ -103,14 +107,11 @@ class Runner(Classifier):
 
     @cached_property
     @in_float32()
-    def _halves(self) -> tuple[Any, Any]:
-        model, states = self.model, named_outputs(self.model, "states")
-        read = keras.Model(model.inputs, states)
-        decide = keras.Model(
-            [*named_outputs(model, "ids"), *states, *named_outputs(model, "attention")], model.outputs[0]
-        )
-        inputs = [tf.TensorSpec(each.shape, each.dtype) for each in decide.inputs]
-        return _traced(lambda ids: tf.nest.flatten(read(ids)), per_field(model)), _traced(lambda x: decide(x), inputs)
+    def _decide(self) -> Any:
+        """From each field's ids, states and attention to the probabilities."""
+        given = [each for what in ("ids", "states", "attention") for each in named_outputs(self.model, what)]
+        decide = keras.Model(given, self.model.outputs[0])
+        return _traced(lambda inputs: decide(inputs), [tf.TensorSpec(each.shape, each.dtype) for each in given])
 
 
 def _two_at_a_time(run: Callable[[Array], None], batches: list[Array]) -> None:

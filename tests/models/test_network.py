@@ -50,7 +50,7 @@ def test_results_do_not_depend_on_batch_neighbours_and_are_traced_once(runner):
 
 
 def test_the_attention_submodel_gives_the_maps_that_the_classifier_used(runner):
-    probabilities, used = runner.step(IDS)
+    probabilities, used, _ = runner.step(IDS)
     np.testing.assert_allclose(np.sum(probabilities, axis=1), 1, atol=1e-6)
     for ids, weights, expected in zip(IDS, attention_submodel(runner.model)(IDS), used, strict=True):
         np.testing.assert_allclose(weights, expected, atol=1e-6)
