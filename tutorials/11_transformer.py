@@ -40,7 +40,7 @@ print(explanation.as_text())
 # leaves one matrix $A_l$ a layer.
 #
 # The classifier reads only the first piece's last state. So the usual map is the first row of the last layer's matrix.
-# Watch how much of it goes to pieces that are no words. `explain` drops those, and gives a word its largest piece.
+# `explain` drops the pieces that are no words, and gives each word the weight of its largest piece.
 
 # %%
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
@@ -55,7 +55,7 @@ layers = np.array(
 
 
 def print_map(tokens: list[str], weights: np.ndarray) -> None:
-    print(*(f"{token}:{weight:z.2f}" for token, weight in zip(tokens, weights, strict=True)))
+    print(*(f"{token}:{weight:.2g}" for token, weight in zip(tokens, weights, strict=True)))
 
 
 attention = layers[-1, 0]
@@ -67,7 +67,8 @@ print_map(inputs.tokens(), attention)
 #
 # By the last layer, the state at "boy" has drawn on every other word, so a weight on it need not be a weight on "boy".
 # **Rollout** (Abnar and Zuidema, 2020) follows the mixing back to the input. It assumes that each layer keeps half of a
-# state, through its residual connection, and takes the other half from attention:
+# state, through its residual connection, and takes the other half from attention. Watch how much of the weight ends up
+# on punctuation, and on pieces that are no words.
 #
 # $$R = \tilde A_L \cdots \tilde A_1 \qquad \tilde A_l = \tfrac{1}{2} (A_l + I)$$
 
@@ -178,7 +179,7 @@ for name in [name for name in (*OWN, "random", "other_annotator") if name in sco
         alpha=0.4,
     )
     axes.plot(x, y, "o", color=colour)
-    axes.annotate(name.replace("_", " "), (x, y), xytext=(5, 5), textcoords="offset points")
+    axes.annotate(name.replace("_", " "), (x, y), xytext=(5, 5 if name in OWN else -13), textcoords="offset points")
 axes.set(xlabel="Plausible: average precision", ylabel="Faithful: comprehensiveness")
 axes.set_title(f"{scores['scored_pairs']} pairs, with 95 % intervals")
 axes.spines[["top", "right"]].set_visible(False)
