@@ -162,7 +162,7 @@ lesson.show(kerasplaus.draw_maps(first["premise_tokens"], first["hypothesis_toke
 # %% [markdown]
 # ## Plausible against faithful
 #
-# The ideal map would be at the top right. Read each against the grey ones: random words set the floor of both axes,
+# The ideal map would be at the top right. Read each against the grey ones: random words show chance on both axes,
 # and a second annotator, where there is one, shows how faithful people's own words are to this model.
 
 # %%
