@@ -95,7 +95,8 @@ def plan_text_rows(
     plans = plan_batches(whole, size, np.random.default_rng(settings.seed)), length_sorted_batches(whole, size)
     samples = [sample_batches(whole, plan, wanted) for plan in plans]
     ours, by_length = ([examples.batch(batch) for batch in sample] for sample in samples)
-    rows = [Row(OURS, ours, threads_per_operation(), packed=True), *_torch_rows(by_length)[int(not packed_peer) :]]
+    peers = [row for row in _torch_rows(by_length) if packed_peer or not row.packed]
+    rows = [Row(OURS, ours, threads_per_operation(), packed=True), *peers]
     here, there = (tokens_a_pair(whole, sample) for sample in samples)
     note = (
         f"{len(by_length)} batches of {size} from {len(whole):,} texts. Tokens a text: {here:.0f} in our batches, and "

@@ -222,15 +222,17 @@ def findings(scores: dict) -> dict[str, bool]:
     print(f"  Minus the heuristic's, that is {with_interval(lead, 'auroc')}")
     print(f"  People are closer to the heuristic at {scores['human_better_share']:.0%} of the values of epsilon")
     print("  On stop words it puts {:.0%} of its weight, and people {:.0%}".format(*on_stop_words))
-    return {
+    claims = {
         "The heuristic is closer to the highlights than attention is": lead["auroc"] < 0,
         "The highlights are closer to the heuristic than attention is": scores["human_better_share"] > 0.5,
         "Attention gives more to stop words than the highlights do": on_stop_words[0] > on_stop_words[1],
     }
+    for claim, holds in claims.items():
+        print(f"{claim}: {'yes' if holds else 'no'}")
+    return claims
 
 
 found = findings(scores)
-print(*(f"{claim}: {'yes' if holds else 'no'}" for claim, holds in found.items()), sep="\n")
 
 # %% [markdown]
 # ## Your own model
@@ -249,7 +251,7 @@ if saved.exists():
         encode=lambda tokens: [IDS.get(token, UNKNOWN) for token in tokens],
     )
     own_scores = kerasplaus.score(test, model=mine, out=lesson.out / "report")
-    print(*(f"{claim}: {'yes' if holds else 'no'}" for claim, holds in findings(own_scores).items()), sep="\n")
+    findings(own_scores)
     print("The whole study, with pairs to browse:", lesson.out / "report" / "report.html")
 else:
     print(f"There is no {saved} yet. Run tutorial 6, or set `saved` to where it put your model.")

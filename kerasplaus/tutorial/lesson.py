@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from kerasplaus.data.examples import Example, Text
 from kerasplaus.errors import KerasplausError, printable
+from kerasplaus.files import require_writable
 from kerasplaus.reading.corpora.downloads import RemoteFile, fetch_all
 from kerasplaus.reading.corpus import read_pairs
 from kerasplaus.reading.formats.streams import open_stream
@@ -60,9 +61,9 @@ class Lesson:
         self.full: bool = given.full
         self.data: Path | None = given.data
         self.out: Path = given.out
-        self.out.mkdir(parents=True, exist_ok=True)
 
         sys.excepthook = _one_line
+        require_writable(self.out)
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # no help on small models, and it announces itself
         warnings.filterwarnings("ignore", message=".*does not support masking")  # the tutorials pass masks by hand
