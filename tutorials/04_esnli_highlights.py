@@ -44,6 +44,8 @@ from kerasplaus import LABELS, Pair
 # %%
 train, dev, test = lesson.esnli("train", None if lesson.full else 50_000), lesson.esnli("dev"), lesson.esnli("test")
 annotated = [pair for pair in test if pair.premise_highlights]
+if {pair.label for pair in annotated} != set(LABELS):
+    raise kerasplaus.KerasplausError("The test file needs highlighted pairs of all three labels, as e-SNLI's has.")
 print(f"{len(train):,} training, {len(dev):,} dev and {len(test):,} test pairs")
 print(test[0].premise, "->", kerasplaus.tokenize(test[0].premise))
 

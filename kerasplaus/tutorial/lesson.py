@@ -88,7 +88,10 @@ class Lesson:
 
     def esnli(self, split: str, limit: int | None = None) -> list[Example]:
         """e-SNLI's pairs. The stand-in is the model-labelled `sample`."""
-        return self._highlighted("esnli", "sample", split, limit)
+        pairs = self._highlighted("esnli", "sample", split, limit)
+        if split == "test" and not any(pair.label == "entailment" and pair.highlights[0] for pair in pairs):
+            raise KerasplausError(f"{self.data} has no entailment pair with highlights. Use e-SNLI's test file.")
+        return pairs
 
     def yelp_hat(self, split: str) -> list[Example]:
         """Yelp-HAT's restaurant reviews. The stand-in is the model-labelled `sample:reviews`."""

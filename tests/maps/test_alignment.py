@@ -82,7 +82,7 @@ def test_real_tokenisers_align_as_their_own_offsets_say(esnli_sentences, name):
     tokenizer = Tokenizer.from_buffer(response.content)
 
     rng, compared, truth, returned = np.random.default_rng(0), 0, [], []
-    for sentence, highlights in list(esnli_sentences.items())[::4]:
+    for sentence, highlights in esnli_sentences.items():
         encoded = tokenizer.encode(sentence)
         pieces, weights = encoded.tokens, rng.random(len(encoded.tokens))
         found = align_weights(sentence, pieces, weights, merge="sum")
@@ -96,7 +96,7 @@ def test_real_tokenisers_align_as_their_own_offsets_say(esnli_sentences, name):
         if name == TOKENISERS[0]:
             truth += highlights
             returned += align_weights(sentence, pieces, np.array(highlights) @ overlap > 0).tolist()
-    assert compared > 0.999 * len(esnli_sentences) / 4
+    assert compared > 0.999 * len(esnli_sentences)
     assert name != TOKENISERS[0] or average_precision_score(truth, returned) > 0.98
 
 

@@ -53,6 +53,9 @@ def test_a_lesson_that_only_tests_takes_one_file_if_it_has_highlights(lesson, tm
     assert [pair.premise for pair in lesson("--data", "marked.csv").esnli("test")] == ["Dogs"]
     with pytest.raises(KerasplausError, match=r"plain\.csv has no highlights"):
         lesson("--data", "plain.csv").esnli("test")
+    (tmp_path / "neutral.csv").write_text(MARKED.format("Dogs").replace("entailment", "neutral"))
+    with pytest.raises(KerasplausError, match=r"neutral\.csv has no entailment pair with highlights"):
+        lesson("--data", "neutral.csv").esnli("test")
 
 
 def test_a_film_review_with_another_label_is_refused_with_its_line(lesson, tmp_path):
