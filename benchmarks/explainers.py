@@ -31,7 +31,7 @@ POINTS, SAMPLES = 16, 200
 
 
 class Peers:
-    """Each method takes the pairs and a batch setting, and gives the same figures as ours."""
+    """Each method takes the pairs and a batch setting, and gives the same numbers as ours."""
 
     def __init__(self, classifier: Any) -> None:
         self.classifier, self.model, self.tokenizer = classifier, classifier.model, classifier.tokenizer

@@ -58,7 +58,7 @@ def main() -> None:
     print("| Seconds | The other | This one | Speed-up |\n|---|---:|---:|---:|")
     print(f"| score | {plain[0]:.0f} | {plain[1]:.0f} | {plain[0] / plain[1]:.2f} |")
     print(f"| score --faithfulness | {other:.0f} | {here:.0f} | {other / here:.2f} |")
-    print(f"\nThe figures of faithfulness differ by at most {gap:.0e}.")
+    print(f"\nThe numbers of faithfulness differ by at most {gap:.0e}.")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Figures = dict[str, Any]  # named numbers, ready for JSON; None means undefined
+Numbers = dict[str, Any]  # named numbers, ready for JSON; None means undefined
 
 
 def divide(above: Array, below: Array, *, undefined: float = np.nan) -> Array:
@@ -16,7 +16,7 @@ def divide(above: Array, below: Array, *, undefined: float = np.nan) -> Array:
     return np.divide(above, below, out=out, where=below != 0)
 
 
-def figure(value: SupportsFloat) -> float | None:
+def number_or_none(value: SupportsFloat) -> float | None:
     """A number as JSON can hold it: NaN becomes None."""
     return float(value) if math.isfinite(value) else None
 

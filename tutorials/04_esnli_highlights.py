@@ -125,7 +125,7 @@ print("Least often:", ", ".join(f"{word} {rate:.0%}" for rate, word in ranked[:8
 #
 # The empty premises flatter the kappa of neutral pairs, since everyone agrees on them.
 #
-# Keep these figures in mind. A model that differs from one annotator may be no more wrong than the next annotator is.
+# Keep these numbers in mind. A model that differs from one annotator may be no more wrong than the next annotator is.
 
 
 # %%
@@ -198,7 +198,7 @@ for shift, side, colour in zip((-0.2, 0.2), SIDES, ("#56b4e9", "#0072b2"), stric
 left.set(title="Share of tokens highlighted", xticks=places, xticklabels=LABELS)
 left.legend(frameon=False, ncols=2, loc="upper center")
 
-overlaps = {label: figures["f1"] for label, figures in agreements.items()}
+overlaps = {label: numbers["f1"] for label, numbers in agreements.items()}
 for axes, values, title in ((middle, overlaps, "F1 between two annotators"), (right, accuracy, "Test accuracy")):
     axes.bar_label(axes.bar(list(values), list(values.values()), 0.6, color="#0072b2"), fmt="{:.2f}")
     axes.set_title(title if values else f"{title}: not in this data")

@@ -88,7 +88,7 @@ by_hand = {"auroc": roc_auc_score(human, attention), "average_precision": averag
 print(f"AUROC {by_hand['auroc']:.3f} (chance 0.5), AP {by_hand['average_precision']:.3f} (chance {human.mean():.3f})")
 
 # %% [markdown]
-# Better than chance is a low bar. `kerasplaus.score` computes the same figures beside those of maps that need no model,
+# Better than chance is a low bar. `kerasplaus.score` computes the same numbers beside those of maps that need no model,
 # and of a second annotator where there is one. The brackets are 95 % intervals, from resampling the premises.
 #
 # An annotator's map has only two values, which holds down its AUROC and AP. Compare people with graded maps by F1, here
@@ -99,15 +99,15 @@ scores = kerasplaus.score(test, model=model)
 print(f"The model's accuracy on all {scores['pairs']:,} pairs: {scores['accuracy']:.3f}")
 
 
-def with_interval(figures: dict, key: str) -> str:
-    interval = figures[f"{key}_interval"]
-    return f"{figures[key]:.3f}" + (" [{:.3f}, {:.3f}]".format(*interval) if interval else "")
+def with_interval(numbers: dict, key: str) -> str:
+    interval = numbers[f"{key}_interval"]
+    return f"{numbers[key]:.3f}" + (" [{:.3f}, {:.3f}]".format(*interval) if interval else "")
 
 
-maps = {name: figures for name, figures in scores["maps"].items() if name != "uniform"}
+maps = {name: numbers for name, numbers in scores["maps"].items() if name != "uniform"}
 print(f"{'':16}{'AUROC':24}{'average precision':24}F1")
-for name, figures in maps.items():
-    print(f"{name:16}" + "".join(f"{with_interval(figures, key):24}" for key in (*by_hand, "token_f1")))
+for name, numbers in maps.items():
+    print(f"{name:16}" + "".join(f"{with_interval(numbers, key):24}" for key in (*by_hand, "token_f1")))
 
 # %% [markdown]
 # ## Against the heuristic
@@ -130,8 +130,8 @@ print("epsilon  ", *(f"{epsilon:5.1f}" for epsilon in EPSILONS[7::2]))
 for name, curve in curves.items():
     print(f"{name:9}", *(f"{auroc:5.3f}" for auroc in curve[7::2]))
 
-for part, figures in scores["correlation"].items():
-    print(f"Heuristic and highlights, {part}: Pearson {figures['pearson']:.2f}, Spearman {figures['spearman']:.2f}")
+for part, numbers in scores["correlation"].items():
+    print(f"Heuristic and highlights, {part}: Pearson {numbers['pearson']:.2f}, Spearman {numbers['spearman']:.2f}")
 
 # %% [markdown]
 # ## Where the weight goes
@@ -159,7 +159,7 @@ print("On stop words and punctuation:", ", ".join(f"{name} {share:.1%}" for name
 figure, (left, middle, right) = plt.subplots(1, 3, figsize=(12, 3.6), layout="constrained")
 COLOURS = {"attention": "#d55e00", "highlights": "#009e73", "other_annotator": "#009e73", "heuristic": "#0072b2"}
 for axes, values, title, form in (
-    (left, {name: figures["auroc"] for name, figures in maps.items()}, "AUROC against the highlights", "{:.3f}"),
+    (left, {name: numbers["auroc"] for name, numbers in maps.items()}, "AUROC against the highlights", "{:.3f}"),
     (right, stop_shares, "Weight on stop words and punctuation", "{:.0%}"),
 ):
     names, colours = [name.replace("_", " ") for name in values], [COLOURS.get(name, "silver") for name in values]

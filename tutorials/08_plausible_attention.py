@@ -183,7 +183,7 @@ lesson.show(kerasplaus.draw_maps(pair.premise_tokens, pair.hypothesis_tokens, ro
 #
 # $$\text{comprehensiveness}_k = P(\hat y \mid x) - P(\hat y \mid x \text{ without its top } k\,\%)$$
 #
-# Deleting any words damages a sentence, so the figure means little alone. The control deletes as many words at random.
+# Deleting any words damages a sentence, so the number means little alone. The control deletes as many words at random.
 # We use up to 1,000 test pairs, of all three labels.
 
 # %%

@@ -149,10 +149,10 @@ bars = {
     "Attention, taught": scores["taught"]["maps"]["attention"],
 }
 figure, axes = plt.subplots(figsize=(8, 2.8), layout="constrained")
-for name, figures in bars.items():
-    axes.barh(name, figures["average_precision"], 0.6, color="#56b4e9" if "Attention" in name else "silver")
-    axes.plot(figures["average_precision_interval"], [name, name], color="black")
-    axes.text(0.01, name, f"{figures['average_precision']:.3f}", va="center")
+for name, numbers in bars.items():
+    axes.barh(name, numbers["average_precision"], 0.6, color="#56b4e9" if "Attention" in name else "silver")
+    axes.plot(numbers["average_precision_interval"], [name, name], color="black")
+    axes.text(0.01, name, f"{numbers['average_precision']:.3f}", va="center")
 axes.axvline(scores["taught"]["highlight_rate"], color="black", linestyle=":", label="chance")
 axes.set(xlabel="Average precision against the annotators' majority, with 95 % intervals", xlim=(0, 1))
 axes.invert_yaxis()

@@ -162,8 +162,8 @@ scores = kerasplaus.score(
     out=lesson.out / "report",
 )
 print(f"Accuracy {scores['accuracy']:.2f} on {scores['pairs']} pairs. Maps of {scores['scored_pairs']} of them:")
-for name, figures in scores["maps"].items():
-    print(f"{name:>18}: plausible {figures['average_precision']:.3f}, faithful {figures['comprehensiveness']:.3f}")
+for name, numbers in scores["maps"].items():
+    print(f"{name:>18}: plausible {numbers['average_precision']:.3f}, faithful {numbers['comprehensiveness']:.3f}")
 
 # %% [markdown]
 # ## Plausible against faithful
@@ -174,13 +174,13 @@ for name, figures in scores["maps"].items():
 # %%
 figure, axes = plt.subplots(figsize=(8, 5), layout="constrained")
 for name in [name for name in (*OWN, "random", "other_annotator") if name in scores["maps"]]:
-    figures, colour = scores["maps"][name], "#0072b2" if name in OWN else "grey"
-    x, y = figures["average_precision"], figures["comprehensiveness"]
+    numbers, colour = scores["maps"][name], "#0072b2" if name in OWN else "grey"
+    x, y = numbers["average_precision"], numbers["comprehensiveness"]
     axes.plot(
-        figures["average_precision_interval"],
+        numbers["average_precision_interval"],
         [y, y],
         [x, x],
-        figures["comprehensiveness_interval"],
+        numbers["comprehensiveness_interval"],
         c=colour,
         alpha=0.4,
     )

@@ -10,7 +10,7 @@ A positive weight supports the label, and a negative one speaks against it.
 
 import numpy as np
 
-from kerasplaus.arrays import Array, Figures
+from kerasplaus.arrays import Array, Numbers
 from kerasplaus.data.task import noun
 from kerasplaus.maps.probe import Probe
 
@@ -20,7 +20,7 @@ UNTRUSTED = 0.05  # and if it still misses by more than this, the user is warned
 _COST = 3  # of a pass forward and back, in passes forward
 
 
-def gradient_norm_map(probe: Probe) -> tuple[Array, Figures]:
+def gradient_norm_map(probe: Probe) -> tuple[Array, Numbers]:
     """The length of the gradient by each word's vector (Li and others, 2016)."""
     [weights] = probe.ask(
         "gradient norm", lambda texts, classes: [probe.classifier.gradient_norms(texts, classes)], cost=_COST
@@ -28,7 +28,7 @@ def gradient_norm_map(probe: Probe) -> tuple[Array, Figures]:
     return weights, {}
 
 
-def gradient_map(probe: Probe) -> tuple[Array, Figures]:
+def gradient_map(probe: Probe) -> tuple[Array, Numbers]:
     """Gradient times input."""
     slopes, _ = _gradients(probe, "gradient", None, scales=np.ones(1), shares=np.ones(1))
     return slopes, {}
@@ -36,7 +36,7 @@ def gradient_map(probe: Probe) -> tuple[Array, Figures]:
 
 def integrated_gradients_map(
     probe: Probe, *, points: tuple[int, ...] = POINTS, tolerance: float = TOLERANCE
-) -> tuple[Array, Figures]:
+) -> tuple[Array, Numbers]:
     """Integrated gradients (Sundararajan and others, 2017), and their completeness error.
 
     An example's weights should add up to F(its words) − F(the blank input), and the error is how far they miss, in

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kerasplaus.arrays import Array, Figures
+from kerasplaus.arrays import Array, Numbers
 from kerasplaus.maps.probe import Probe
 from kerasplaus.maps.regression import shortened, warn_of_few_samples
 
@@ -10,7 +10,7 @@ KERNEL_WIDTH = 25
 RIDGE = 1.0
 
 
-def lime_map(probe: Probe, random: np.random.Generator) -> tuple[Array, Figures]:
+def lime_map(probe: Probe, random: np.random.Generator) -> tuple[Array, Numbers]:
     """The sampling, the kernel and the ridge regression are those of the `lime` package for text, by position."""
     warn_of_few_samples(probe)
     masks = (sample_masks(size, probe.samples, random) for size in probe.texts.examples.lengths)

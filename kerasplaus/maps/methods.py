@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from kerasplaus.arrays import Array, Figures
+from kerasplaus.arrays import Array, Numbers
 from kerasplaus.errors import KerasplausError, choices, quoted
 from kerasplaus.maps import attention, erasure, gradients, lime, shap
 from kerasplaus.maps.probe import Probe
@@ -29,13 +29,13 @@ class Method:
     name: str
     title: str
     gloss: str
-    function: Callable[..., tuple[Array, Figures]]
+    function: Callable[..., tuple[Array, Numbers]]
     needs: str | None = None
     signed: bool = True
     explains_a_label: bool = True
     stream: int | None = None
 
-    def make_map(self, probe: Probe) -> tuple[Array, Figures]:
+    def make_map(self, probe: Probe) -> tuple[Array, Numbers]:
         if self.stream is None:
             return self.function(probe)
         return self.function(probe, generator(probe.seed, self.stream))

@@ -7,12 +7,12 @@ from math import comb
 
 import numpy as np
 
-from kerasplaus.arrays import Array, Figures
+from kerasplaus.arrays import Array, Numbers
 from kerasplaus.maps.probe import Probe
 from kerasplaus.maps.regression import shortened, warn_of_few_samples
 
 
-def shap_map(probe: Probe, random: np.random.Generator) -> tuple[Array, Figures]:
+def shap_map(probe: Probe, random: np.random.Generator) -> tuple[Array, Numbers]:
     """An example's weights add up to its confidence minus that with every word deleted.
 
     They are exact if the samples are enough for all 2ⁿ subsets of its n tokens.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from kerasplaus.arrays import Array, Figures, divide, figure
+from kerasplaus.arrays import Array, Numbers, divide, number_or_none
 from kerasplaus.metrics.seeds import generator
 
 RESAMPLES = 1000
@@ -14,7 +14,7 @@ _CHUNK_CELLS = 4_000_000
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure on the data itself, and on each resample. NaN means undefined.
+    """A number on the data itself, and on each resample. NaN means undefined.
 
     The difference of two estimates from the same resamples is a paired difference.
     """
@@ -24,12 +24,12 @@ class Estimate:
 
     @classmethod
     def of(cls, columns: Array) -> "Estimate":
-        """From a figure for each column of `Resampler.totals`."""
+        """From a number for each column of `Resampler.totals`."""
         return cls(float(columns[0]), columns[1:])
 
     @classmethod
     def alone(cls, value: float | None = None) -> "Estimate":
-        """A figure that has no interval."""
+        """A number that has no interval."""
         return cls(np.nan if value is None else value, np.empty(0))
 
     def __sub__(self, other: "Estimate") -> "Estimate":
@@ -38,28 +38,28 @@ class Estimate:
         return Estimate(self.value - other.value, self.draws - other.draws)
 
     def interval(self) -> list[float] | None:
-        """The central 95 % of the resamples on which the figure is defined."""
+        """The central 95 % of the resamples on which the number is defined."""
         defined = self.draws[np.isfinite(self.draws)]
         return np.percentile(defined, [2.5, 97.5]).tolist() if len(defined) and np.isfinite(self.value) else None
 
 
-def with_intervals(estimates: dict[str, Estimate]) -> Figures:
+def with_intervals(estimates: dict[str, Estimate]) -> Numbers:
     """`name` and `name_interval` for each estimate."""
-    scores: Figures = {}
+    scores: Numbers = {}
     for name, estimate in estimates.items():
-        scores[name], scores[f"{name}_interval"] = figure(estimate.value), estimate.interval()
+        scores[name], scores[f"{name}_interval"] = number_or_none(estimate.value), estimate.interval()
     return scores
 
 
-def differences(these: dict[str, Estimate], those: dict[str, Estimate]) -> Figures:
-    """These minus those, with paired intervals, for the figures that both have."""
+def differences(these: dict[str, Estimate], those: dict[str, Estimate]) -> Numbers:
+    """These minus those, with paired intervals, for the numbers that both have."""
     return with_intervals({name: these[name] - those[name] for name in these if name in those})
 
 
 class Resampler:
     """One fixed set of resamples of the premises. `groups` is as in `Texts`.
 
-    Every figure here is a function of sums over examples. So a resample needs no copy of the data, only the number of
+    Every number here is a function of sums over examples. So a resample needs no copy of the data, only the number of
     times that it drew each premise, and all resamples together are one matrix product.
     """
 

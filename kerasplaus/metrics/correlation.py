@@ -1,4 +1,4 @@
-"""How alike two maps are, one figure a sentence. A correlation is NaN where either map is constant."""
+"""How alike two maps are, one number a sentence. A correlation is NaN where either map is constant."""
 
 import numpy as np
 from scipy import special

@@ -30,7 +30,7 @@ def format_scores(scores: Scores) -> str:
         wrapped(found.headline),
         _bullets(found.findings, "  - "),
         _bullets(scores["warnings"], "Warning: "),
-        *(tables[name].as_text() for name in _MAIN_TABLES if tables[name].has_figures()),
+        *(tables[name].as_text() for name in _MAIN_TABLES if tables[name].has_numbers()),
     )
 
 

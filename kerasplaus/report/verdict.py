@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kerasplaus.arrays import Figures
+from kerasplaus.arrays import Numbers
 from kerasplaus.report.names import set_apart, title
 from kerasplaus.report.tables.scores import noun_of, truth_in_words
 from kerasplaus.report.tables.table import Reported
@@ -44,7 +44,7 @@ def verdict(scores: Scores) -> Verdict:
     return Verdict(headline, list(filter(None, findings)))
 
 
-def hidden_words(scores: Scores) -> list[Figures]:
+def hidden_words(scores: Scores) -> list[Numbers]:
     """The rows of `shortcuts` that raised the alarm. In a model that answers at random they prove nothing."""
     if scores["deterministic"] is False or not scores.get("hides_reasons"):
         return []
@@ -110,30 +110,30 @@ def _headline(scores: Scores) -> str:
 
 
 def _against_chance(scores: Scores) -> str | None:
-    figures = scores["maps"][scores["main_map"]]
-    if figures["auroc"] is None or figures["average_precision"] is None:
+    numbers = scores["maps"][scores["main_map"]]
+    if numbers["auroc"] is None or numbers["average_precision"] is None:
         return None
     return (
-        f"{_subject(scores)}, against {truth_in_words(scores)}, has an AUROC of {figures['auroc']:.3f} "
-        f"(chance is 0.5) and an average precision of {figures['average_precision']:.3f} "
+        f"{_subject(scores)}, against {truth_in_words(scores)}, has an AUROC of {numbers['auroc']:.3f} "
+        f"(chance is 0.5) and an average precision of {numbers['average_precision']:.3f} "
         f"(chance is {scores['highlight_rate']:.3f})."
     )
 
 
 def _at_own_threshold(scores: Scores) -> str | None:
-    figures = scores["maps"][scores["main_map"]]
-    if not scores["own_threshold_chosen"] or figures.get("own_token_f1") is None:
+    numbers = scores["maps"][scores["main_map"]]
+    if not scores["own_threshold_chosen"] or numbers.get("own_token_f1") is None:
         return None
-    text = f"At the model's own threshold, {scores['own_threshold']:.3g}, its token F1 is {figures['own_token_f1']:.3f}"
-    if interval := figures["own_token_f1_interval"]:
+    text = f"At the model's own threshold, {scores['own_threshold']:.3g}, its token F1 is {numbers['own_token_f1']:.3f}"
+    if interval := numbers["own_token_f1_interval"]:
         text += f" (95% interval: {interval[0]:.3f} to {interval[1]:.3f})"
-    if scores["own_threshold"] == scores["threshold"] or figures["token_f1"] is None:
+    if scores["own_threshold"] == scores["threshold"] or numbers["token_f1"] is None:
         return f"{text}."
-    return f"{text}. At {scores['threshold']:g}, where the tables cut every map, it is {figures['token_f1']:.3f}."
+    return f"{text}. At {scores['threshold']:g}, where the tables cut every map, it is {numbers['token_f1']:.3f}."
 
 
 def _both(scores: Scores, rival: str, key: str) -> str | None:
-    """The main map's figure against the rival's, and the interval of their difference."""
+    """The main map's number against the rival's, and the interval of their difference."""
     ours = scores["maps"][scores["main_map"]].get(key)
     theirs = scores["maps"].get(rival, {}).get("token_f1" if key == "own_token_f1" else key)  # a rival has no model
     if rival == scores["main_map"] or ours is None or theirs is None:
@@ -147,8 +147,8 @@ def _both(scores: Scores, rival: str, key: str) -> str | None:
 
 def _against(scores: Scores, rival: str, words: str, key: str, metric: str) -> str | None:
     link = {1: "It does better than", -1: "It does worse than", 0: "It cannot be told apart from", None: "Beside"}
-    figures = _both(scores, rival, key)
-    return figures and f"{link[_lead(scores, rival, key)]} {words}: {metric} {figures}."
+    numbers = _both(scores, rival, key)
+    return numbers and f"{link[_lead(scores, rival, key)]} {words}: {metric} {numbers}."
 
 
 def _against_annotator(scores: Scores) -> str | None:
@@ -185,17 +185,17 @@ def _faithfulness(scores: Scores) -> str | None:
             advice += ", and --explainers erasure too for a model that kerasplaus did not train"
         return f"Faithfulness was not measured, and a plausible map need not show the model's reasons. {advice}."
     link = {1: "more than", -1: "less than", 0: "no more, as far as can be told, than"}
-    figures = _both(scores, "random", "comprehensiveness")
+    numbers = _both(scores, "random", "comprehensiveness")
     lead = _lead(scores, "random", "comprehensiveness")
     if lead is None:
-        return figures and f"Its comprehensiveness, beside that of a random map, is {figures}."
+        return numbers and f"Its comprehensiveness, beside that of a random map, is {numbers}."
     return (
         f"Deleting its top words lowers the confidence of {set_apart(scores['model'])} {link[lead]} deleting random "
-        f"words does: comprehensiveness {figures}."
+        f"words does: comprehensiveness {numbers}."
     )
 
 
-def _hidden_reasons(scores: Scores, hidden: list[Figures]) -> str:
+def _hidden_reasons(scores: Scores, hidden: list[Numbers]) -> str:
     labels = dict.fromkeys(row["label"] for row in hidden)
     pushes = [
         f"towards {set_apart(label)} by {_listed([row for row in hidden if row['label'] == label])}" for label in labels
@@ -207,7 +207,7 @@ def _hidden_reasons(scores: Scores, hidden: list[Figures]) -> str:
     return f"{text} A model trained with kerasplaus fit --spans-only reads only the words that it marks."
 
 
-def _listed(rows: list[Figures], *, most: int | None = None) -> str:
+def _listed(rows: list[Numbers], *, most: int | None = None) -> str:
     words = [set_apart(row["word"]) for row in rows[:most]]
     if len(rows) > len(words):
         words.append(f"{len(rows) - len(words)} more")

@@ -21,7 +21,7 @@ def write_report(result: Result, folder: Path) -> Path:
     """Write `report.html`, `figures/` (PNG and PDF) and `tables/` (CSV and LaTeX), and return the page's path."""
     drawn = ((name, draw(result)) for name, draw in FIGURES.items())
     pictures = {name: save_both(figure, folder / "figures" / name) for name, figure in drawn if figure}
-    tables = {name: table for name, table in score_tables(result.scores).items() if table.has_figures()}
+    tables = {name: table for name, table in score_tables(result.scores).items() if table.has_numbers()}
     _write_tables(tables.values(), folder / "tables")
     page = folder / "report.html"
     page.write_text(render_page(result, tables, pictures), encoding="utf-8", newline="\n")

@@ -30,7 +30,7 @@ class ModelFolder:
     vocabulary: Vocabulary
     vector_size: int
     training_hashes: Array
-    training: dict[str, Any]  # the data's names and hashes, the dev figures, the history
+    training: dict[str, Any]  # the data's names and hashes, the dev numbers, the history
     task: Task
     threshold: float  # above it, a token of a rescaled map is in a span
     shares_table: bool = False  # the two passes of a spans-only model have one word table, which is stored once

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.stats import rankdata
 
-from kerasplaus.arrays import Array, Figures, divide, figure
+from kerasplaus.arrays import Array, Numbers, divide, number_or_none
 from kerasplaus.data.segments import Segments
 from kerasplaus.data.texts import Texts
 from kerasplaus.metrics.correlation import jensen_shannon, pearson, spearman
@@ -23,10 +23,10 @@ class HeuristicComparison:
     """How far people and each map agree with the heuristic. For single texts, which have no heuristic, it is empty."""
 
     curves: dict[str, Curve] = field(default_factory=dict)
-    table: list[Figures] = field(default_factory=list)
-    correlation: Figures = field(default_factory=dict)
+    table: list[Numbers] = field(default_factory=list)
+    correlation: Numbers = field(default_factory=dict)
     statistics: dict[str, dict[str, Array]] = field(default_factory=dict)
-    per_sentence: Figures = field(default_factory=dict)
+    per_sentence: Numbers = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -54,10 +54,10 @@ def epsilon_curve(heuristic: Array, weights: Array) -> Curve:
     return Curve(EPSILONS, divide(wins, positives * (len(weights) - positives)))
 
 
-def epsilon_table(curves: dict[str, Curve]) -> list[Figures]:
+def epsilon_table(curves: dict[str, Curve]) -> list[Numbers]:
     table = []
     for epsilon in TABLE_EPSILONS:
-        row = {name: figure(curve.y[np.searchsorted(curve.x, epsilon)]) for name, curve in curves.items()}
+        row = {name: number_or_none(curve.y[np.searchsorted(curve.x, epsilon)]) for name, curve in curves.items()}
         human, attention = row.pop("human", None), row.pop("attention", None)
         table.append({"epsilon": epsilon, "human_auroc": human, "attention_auroc": attention, "maps": row})
     return table
@@ -68,10 +68,10 @@ def human_better_share(curves: dict[str, Curve]) -> float | None:
     if "human" not in curves or "attention" not in curves:
         return None
     lead = curves["human"].y - curves["attention"].y
-    return figure(divide((lead > 0).sum(), np.isfinite(lead).sum()))
+    return number_or_none(divide((lead > 0).sum(), np.isfinite(lead).sum()))
 
 
-def pooled_correlations(highlights: Array | None, heuristic: Array, texts: Texts) -> Figures:
+def pooled_correlations(highlights: Array | None, heuristic: Array, texts: Texts) -> Numbers:
     """The heuristic against the human map, which sums to 1 in each sentence, over each side's tokens and over all."""
     if highlights is None:
         return {part: dict.fromkeys(_CORRELATIONS) for part in (*texts.fields, "general")}
@@ -80,7 +80,7 @@ def pooled_correlations(highlights: Array | None, heuristic: Array, texts: Texts
     for part, chosen in zip((*texts.fields, "general"), (side == 0, side == 1, side >= 0), strict=True):
         pool = human[chosen], heuristic[chosen], Segments([chosen.sum()])
         values = (*pearson(*pool), *spearman(*pool))
-        scores[part] = {name: figure(value[0]) for name, value in zip(_CORRELATIONS, values, strict=True)}
+        scores[part] = {name: number_or_none(value[0]) for name, value in zip(_CORRELATIONS, values, strict=True)}
     return scores
 
 
@@ -94,7 +94,7 @@ def sentence_statistics(highlights: Array, heuristic: Array, texts: Texts) -> di
     }
 
 
-def distributions(statistics: dict[str, dict[str, Array]], texts: Texts) -> Figures:
+def distributions(statistics: dict[str, dict[str, Array]], texts: Texts) -> Numbers:
     """A summary of `sentence_statistics`. Without any, every sentence counts as undefined."""
     nothing = np.full(len(texts), np.nan)
     return {
@@ -103,11 +103,11 @@ def distributions(statistics: dict[str, dict[str, Array]], texts: Texts) -> Figu
     }
 
 
-def _summary(values: Array) -> Figures:
+def _summary(values: Array) -> Numbers:
     defined = values[np.isfinite(values)]
-    figures = [float(defined.mean()), *np.percentile(defined, [50, 25, 75]).tolist()] if len(defined) else [None] * 4
+    numbers = [float(defined.mean()), *np.percentile(defined, [50, 25, 75]).tolist()] if len(defined) else [None] * 4
     return {
-        **dict(zip(("mean", "median", "first_quartile", "third_quartile"), figures, strict=True)),
+        **dict(zip(("mean", "median", "first_quartile", "third_quartile"), numbers, strict=True)),
         "defined": len(defined),
         "undefined": len(values) - len(defined),
     }

@@ -1,10 +1,10 @@
-"""Every figure of one map against the truth, with its bootstrap."""
+"""Every number of one map against the truth, with its bootstrap."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from kerasplaus.arrays import Array, Figures, divide, figure
+from kerasplaus.arrays import Array, Numbers, divide, number_or_none
 from kerasplaus.data.texts import Texts
 from kerasplaus.metrics import per_sentence, pooled
 from kerasplaus.metrics.bootstrap import Estimate, Resampler
@@ -19,8 +19,8 @@ BINS = 1000
 class Agreement:
     """How far one map agrees with the truth."""
 
-    estimates: dict[str, Estimate]  # the figures that have intervals
-    details: Figures  # the others
+    estimates: dict[str, Estimate]  # the numbers that have intervals
+    details: Numbers  # the others
     roc: Curve
     precision_recall: Curve
 
@@ -65,10 +65,10 @@ def measure_agreement(
     by_sentence["span_iou_f1"] = span_recall  # the F1 is defined wherever the recall is
     best_threshold, best_f1 = pooled.best_threshold(levels)
     details = {
-        "token_precision": figure(divide(hits, picks)[0]),
-        "token_recall": figure(divide(hits, highlights)[0]),
-        "best_threshold_on_this_data": figure(best_threshold),
-        "best_token_f1_on_this_data": figure(best_f1),
+        "token_precision": number_or_none(divide(hits, picks)[0]),
+        "token_recall": number_or_none(divide(hits, highlights)[0]),
+        "best_threshold_on_this_data": number_or_none(best_threshold),
+        "best_token_f1_on_this_data": number_or_none(best_f1),
         "undefined_sentences": {name: int(np.isnan(values).sum()) for name, values in by_sentence.items()},
     }
     curves = pooled.roc_curve(levels), pooled.precision_recall_curve(levels)

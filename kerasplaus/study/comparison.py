@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kerasplaus.arrays import Figures
+from kerasplaus.arrays import Numbers
 from kerasplaus.data.task import noun
 from kerasplaus.errors import KerasplausError
 from kerasplaus.metrics.bootstrap import Estimate, Resampler, with_intervals
@@ -37,7 +37,7 @@ class Measured:
 
 @dataclass
 class SavedRun:
-    """A saved run. Its maps are read on first use, and only their figures are kept."""
+    """A saved run. Its maps are read on first use, and only their numbers are kept."""
 
     name: str
     folder: Path
@@ -72,7 +72,7 @@ class SavedRun:
 
     @property
     def recorded(self) -> Measured:
-        """The same figures as `scores.json` has them, with no resamples."""
+        """The same numbers as `scores.json` has them, with no resamples."""
         return Measured(_headlines(self.scores), {name: _headlines(each) for name, each in self.scores["maps"].items()})
 
 
@@ -81,14 +81,14 @@ class Group:
     name: str
     runs: list[SavedRun]
 
-    def summary(self) -> Figures:
-        """The mean and the standard deviation (n − 1) of accuracy and of the main map's figures."""
+    def summary(self) -> Numbers:
+        """The mean and the standard deviation (n − 1) of accuracy and of the main map's numbers."""
         rows = [
             run.scores["maps"][run.scores["main_map"]] | {key: run.scores.get(key) for key in ("accuracy", "macro_f1")}
             for run in self.runs
         ]
-        mean: Figures = {}
-        sd: Figures = {}
+        mean: Numbers = {}
+        sd: Numbers = {}
         for key in (key for key in rows[0] if not key.endswith(("_interval", "_shares"))):
             values = [row.get(key) for row in rows]
             if all(isinstance(value, float | None) for value in values):
@@ -98,7 +98,7 @@ class Group:
         return {"name": self.name, "runs": [run.name for run in self.runs], "mean": mean, "sd": sd}
 
 
-def subtract(group: Group, first: Group, *, seed: int) -> tuple[Figures, list[str]]:
+def subtract(group: Group, first: Group, *, seed: int) -> tuple[Numbers, list[str]]:
     """`group` minus `first`, and notes on what to make of it."""
     runs, notes, paired = [*group.runs, *first.runs], [], True
     try:
@@ -111,7 +111,7 @@ def subtract(group: Group, first: Group, *, seed: int) -> tuple[Figures, list[st
         ours, theirs = (", ".join(dict.fromkeys(f"{r.scores['threshold']:g}" for r in g.runs)) for g in (group, first))
         notes.append(f"The F1 scores of {group.name} are at threshold {ours}, and those of {first.name} at {theirs}.")
 
-    def difference(by_run: Sequence[Estimates]) -> Figures:
+    def difference(by_run: Sequence[Estimates]) -> Numbers:
         these, those = by_run[: len(group.runs)], by_run[len(group.runs) :]
         shared = [key for key in by_run[0] if all(key in each for each in by_run)]
         return with_intervals(

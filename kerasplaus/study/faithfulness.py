@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kerasplaus.arrays import Array, Figures, figure
+from kerasplaus.arrays import Array, Numbers, number_or_none
 from kerasplaus.data.texts import Texts
 from kerasplaus.maps.probe import Probe
 from kerasplaus.metrics.bootstrap import Estimate, Resampler, with_intervals
@@ -38,10 +38,10 @@ def deletion_effects(probe: Probe, maps: dict[str, Array], *, seed: int) -> Effe
     return effects
 
 
-def shuffle_attention(probe: Probe, attention: Array, resampler: Resampler, *, seed: int) -> Figures:
+def shuffle_attention(probe: Probe, attention: Array, resampler: Resampler, *, seed: int) -> Numbers:
     """How far the prediction moves when each sentence's attention is dealt out to its tokens at random.
 
-    The shift is the total variation distance, ½ Σ |p − p′|. Both figures are means over examples and shuffles.
+    The shift is the total variation distance, ½ Σ |p − p′|. Both numbers are means over examples and shuffles.
     """
     random, sentences = generator(seed, "shuffled attention"), probe.texts.sentences
     maps = [attention[np.lexsort((random.random(sentences.size), sentences.owner))] for _ in range(SHUFFLES)]
@@ -49,11 +49,11 @@ def shuffle_attention(probe: Probe, attention: Array, resampler: Resampler, *, s
     shift = np.abs(shuffled - probe.probabilities).sum(axis=2).mean(axis=0) / 2
     return {
         **with_intervals({"shuffled_attention_shift": resampler.mean(shift)}),
-        "shuffled_attention_label_changes": figure((shuffled.argmax(axis=2) != probe.classes).mean()),
+        "shuffled_attention_label_changes": number_or_none((shuffled.argmax(axis=2) != probe.classes).mean()),
     }
 
 
-def flatten_attention(probe: Probe, texts: Texts, gold: Array, predicted: Array, *, seed: int) -> Figures:
+def flatten_attention(probe: Probe, texts: Texts, gold: Array, predicted: Array, *, seed: int) -> Numbers:
     """The accuracy, over the labelled examples, when every token of a sentence gets the same attention."""
     labelled = gold >= 0
     accuracy, lost = np.nan, Estimate.alone()
@@ -62,7 +62,10 @@ def flatten_attention(probe: Probe, texts: Texts, gold: Array, predicted: Array,
         still_right = (flat.argmax(axis=1) == gold)[labelled].astype(np.float64)
         accuracy = still_right.mean()
         lost = Resampler(texts.groups[labelled], seed=seed).mean((predicted == gold)[labelled] - still_right)
-    return {"uniform_attention_accuracy": figure(accuracy), **with_intervals({"uniform_attention_accuracy_lost": lost})}
+    return {
+        "uniform_attention_accuracy": number_or_none(accuracy),
+        **with_intervals({"uniform_attention_accuracy_lost": lost}),
+    }
 
 
 def _attending_by(maps: list[Array], probe: Probe, texts: Texts) -> Array:

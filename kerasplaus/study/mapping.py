@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from kerasplaus.arrays import Array, Figures
+from kerasplaus.arrays import Array, Numbers
 from kerasplaus.maps.baselines import blind_maps
 from kerasplaus.maps.methods import METHODS
 from kerasplaus.maps.prior import word_prior
@@ -20,7 +20,7 @@ class Map:
     source: str  # "model", "supplied" or "baseline"
     weights: Array  # over all the tokens, as they were made; zeros where they were not
     predicted: Array | None = None  # the labels given by the model that the map is of
-    details: Figures = field(default_factory=dict)  # what an explainer says of itself
+    details: Numbers = field(default_factory=dict)  # what an explainer says of itself
     seconds: float | None = None
 
 

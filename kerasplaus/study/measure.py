@@ -3,7 +3,7 @@
 import numpy as np
 
 from kerasplaus import __version__
-from kerasplaus.arrays import Array, Figures, figure, mean_where_defined
+from kerasplaus.arrays import Array, Numbers, mean_where_defined, number_or_none
 from kerasplaus.data.task import NLI
 from kerasplaus.metrics.bootstrap import RESAMPLES, Resampler, differences, with_intervals
 from kerasplaus.metrics.calibration import calibration_error
@@ -22,7 +22,7 @@ from kerasplaus.study.shares import WordKinds
 from kerasplaus.study.shortcuts import find_shortcuts
 
 
-def measure(maps: Maps, options: Options, model_record: Figures) -> Result:
+def measure(maps: Maps, options: Options, model_record: Numbers) -> Result:
     """`model_record` is what the model says of itself, such as its name and the hash of its weights."""
     selection, threshold, seed = maps.selection, options.threshold, options.seed
     prediction, texts, truth = selection.prediction, selection.texts, selection.truth[selection.places]
@@ -75,9 +75,9 @@ def measure(maps: Maps, options: Options, model_record: Figures) -> Result:
         resamples=RESAMPLES,
         seen_in_training=seen,
         pairs=len(prediction.texts),
-        accuracy=figure(labelling["accuracy"].value),
+        accuracy=number_or_none(labelling["accuracy"].value),
         accuracy_interval=labelling["accuracy"].interval(),
-        macro_f1=figure(labelling["macro_f1"].value),
+        macro_f1=number_or_none(labelling["macro_f1"].value),
         macro_f1_interval=labelling["macro_f1"].interval(),
         calibration_error=_calibration_error(prediction),
         confusion_matrix=confusion_matrix,
@@ -89,7 +89,7 @@ def measure(maps: Maps, options: Options, model_record: Figures) -> Result:
         truth_epsilon=TRUTH_EPSILON if selection.truth_name == "heuristic" else None,
         highlight_rate=None if selection.truth_name == "none" else float(truth.mean()),
         main_map=main,
-        maps={name: _map_figures(name, maps, each, kinds, options) for name, each in agreements.items()},
+        maps={name: _map_numbers(name, maps, each, kinds, options) for name, each in agreements.items()},
         map_sources=sources,
         seconds={name: each.seconds for name, each in maps.by_name.items() if each.seconds is not None},
         differences={name: _lead(agreements, main, name) for name in others},
@@ -112,8 +112,8 @@ def measure(maps: Maps, options: Options, model_record: Figures) -> Result:
     return Result(scores, maps, agreements, effects, versus.curves, versus.statistics)
 
 
-def _lead(agreements: dict[str, Agreement], main: str, other: str) -> Figures:
-    """The main map's figures minus another's. An annotator's map has two values, so any threshold is its own."""
+def _lead(agreements: dict[str, Agreement], main: str, other: str) -> Numbers:
+    """The main map's numbers minus another's. An annotator's map has two values, so any threshold is its own."""
     theirs = agreements[other].estimates
     if other == "other_annotator":
         theirs = theirs | {"own_token_f1": theirs["token_f1"]}
@@ -128,27 +128,29 @@ def _kept_share(prediction: Prediction) -> float | None:
     return float(model.marked(prediction.texts, prediction.attention, "attention").mean())
 
 
-def _map_figures(name: str, maps: Maps, agreement: Agreement, kinds: WordKinds, options: Options) -> Figures:
+def _map_numbers(name: str, maps: Maps, agreement: Agreement, kinds: WordKinds, options: Options) -> Numbers:
     weights: Array = maps.rescaled[name]
-    figures = with_intervals(agreement.estimates) | agreement.details | kinds.shares(weights)
+    numbers = with_intervals(agreement.estimates) | agreement.details | kinds.shares(weights)
     if options.faithfulness and maps.erasure is not None:
         tau = kendall_tau(weights, maps.erasure.weights[maps.selection.places], maps.selection.texts.sentences)
-        figures["kendall_tau_erasure"] = figure(mean_where_defined(tau))
-        figures["undefined_sentences"]["kendall_tau_erasure"] = int(np.isnan(tau).sum())
+        numbers["kendall_tau_erasure"] = number_or_none(mean_where_defined(tau))
+        numbers["undefined_sentences"]["kendall_tau_erasure"] = int(np.isnan(tau).sum())
     if options.faithfulness and maps.probe:
-        figures["faithfulness_model"] = maps.probe.classifier.name
+        numbers["faithfulness_model"] = maps.probe.classifier.name
     each, gold = maps.by_name[name], maps.selection.prediction.gold
     if each.predicted is not None and (judged := (gold >= 0) & (each.predicted >= 0)).any():
-        figures |= {"accuracy": float((each.predicted == gold)[judged].mean()), "accuracy_pairs": int(judged.sum())}
-    return figures | each.details
+        numbers |= {"accuracy": float((each.predicted == gold)[judged].mean()), "accuracy_pairs": int(judged.sum())}
+    return numbers | each.details
 
 
 def _calibration_error(prediction: Prediction) -> float | None:
     gold, probabilities = prediction.gold, prediction.probabilities
-    return None if probabilities is None else figure(calibration_error(gold[gold >= 0], probabilities[gold >= 0]))
+    return (
+        None if probabilities is None else number_or_none(calibration_error(gold[gold >= 0], probabilities[gold >= 0]))
+    )
 
 
-def _replaced(maps: Maps, resampler: Resampler, seed: int) -> Figures:
+def _replaced(maps: Maps, resampler: Resampler, seed: int) -> Numbers:
     """Shuffled attention on the scored examples, and uniform attention on all that accuracy is measured on."""
     probe, whole = maps.probe, maps.selection.prediction
     if probe is None or whole.predicted is None or "replaced_attention" not in probe.classifier.offers:

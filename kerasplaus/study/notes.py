@@ -1,4 +1,4 @@
-"""What a reader of a study's figures should know."""
+"""What a reader of a study's numbers should know."""
 
 import logging
 from collections.abc import Iterator

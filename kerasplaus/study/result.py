@@ -1,4 +1,4 @@
-"""What a study finds. `docs/metrics.md` defines every figure."""
+"""What a study finds. `docs/metrics.md` defines every number."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,7 +6,7 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from kerasplaus.arrays import Array, Figures, divide, mean_where_defined
+from kerasplaus.arrays import Array, Numbers, divide, mean_where_defined
 from kerasplaus.metrics.per_sentence import precision_recall_areas
 from kerasplaus.metrics.pooled import Curve
 from kerasplaus.metrics.scaling import min_max
@@ -63,19 +63,19 @@ class Scores(TypedDict):
     truth_epsilon: float | None
     highlight_rate: float | None
     main_map: str
-    maps: dict[str, Figures]
+    maps: dict[str, Numbers]
     map_sources: dict[str, str]
     seconds: dict[str, float]
-    differences: dict[str, Figures]
-    human: Figures | None
-    all_tokens: Figures
-    against_heuristic: list[Figures]
+    differences: dict[str, Numbers]
+    human: Numbers | None
+    all_tokens: Numbers
+    against_heuristic: list[Numbers]
     human_better_share: float | None
-    correlation: Figures
-    per_sentence: Figures
-    breakdown: Figures
-    faithfulness: NotRequired[Figures]
-    shortcuts: NotRequired[list[Figures]]
+    correlation: Numbers
+    per_sentence: Numbers
+    breakdown: Numbers
+    faithfulness: NotRequired[Numbers]
+    shortcuts: NotRequired[list[Numbers]]
     hides_reasons: NotRequired[bool]
     warnings: list[str]
     notes: list[str]
@@ -83,7 +83,7 @@ class Scores(TypedDict):
 
 @dataclass(frozen=True)
 class Result:
-    """One run of `score`: the figures, and the arrays that a report draws. In arrays NaN means undefined."""
+    """One run of `score`: the numbers, and the arrays that a report draws. In arrays NaN means undefined."""
 
     scores: Scores
     maps: Maps

@@ -97,7 +97,7 @@ def read_scores(folder: Path) -> Scores:
         version not in (1, FORMAT)
         or not all(isinstance(scores.get(key), kind) for key, kind in _NEEDED_KEYS.items())
         or scores.get("main_map") not in list(scores["maps"])
-        or not all(isinstance(figures, dict) for figures in scores["maps"].values())
+        or not all(isinstance(numbers, dict) for numbers in scores["maps"].values())
     ):
         raise KerasplausError(f"{path}: these are not kerasplaus scores. {advice}")
     return scores
@@ -138,7 +138,7 @@ def _gather(records: Iterator[dict[str, Any]], task: Task) -> SavedMaps:
     texts, scored = Texts.from_strings(sentences, task.fields, str.split), np.array(chosen)
     size = texts.examples.lengths[scored].sum()
     if not maps or any(len(values) != scored.sum() for of_map in effects.values() for values in of_map.values()):
-        raise ValueError("A scored pair lacks some of its figures.")
+        raise ValueError("A scored pair lacks some of its numbers.")
     return SavedMaps(
         gold=task.numbers(gold),
         predicted=None if None in predicted else task.numbers(predicted),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kerasplaus.arrays import Array, Figures, divide, figure
+from kerasplaus.arrays import Array, Numbers, divide, number_or_none
 from kerasplaus.data.parts_of_speech import tag_tokens
 from kerasplaus.data.texts import Texts
 
@@ -13,13 +13,13 @@ class WordKinds:
     def __init__(self, texts: Texts) -> None:
         self.is_content, self.tagged = texts.is_content, tag_tokens(texts)
 
-    def shares(self, weights: Array) -> Figures:
+    def shares(self, weights: Array) -> Numbers:
         """Shares of the pooled weight. They are undefined for a map of zeros."""
         total, by_tag = weights.sum(), None
         if self.tagged is not None:
             names, tags = self.tagged
-            by_tag = dict(zip(names, map(figure, divide(np.bincount(tags, weights), total)), strict=True))
+            by_tag = dict(zip(names, map(number_or_none, divide(np.bincount(tags, weights), total)), strict=True))
         return {
-            "stop_word_share": figure(divide(weights[~self.is_content].sum(), total)),
+            "stop_word_share": number_or_none(divide(weights[~self.is_content].sum(), total)),
             "part_of_speech_shares": by_tag,
         }

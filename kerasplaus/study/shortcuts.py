@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
-from kerasplaus.arrays import Array, Figures, divide
+from kerasplaus.arrays import Array, Numbers, divide
 from kerasplaus.maps.probe import Probe
 
 LISTED = 20
@@ -22,7 +22,7 @@ _SUREST = 1e-6  # float32 cannot tell a probability much nearer to 1 from 1
 
 @dataclass(frozen=True)
 class Shortcuts:
-    table: list[Figures]
+    table: list[Numbers]
     hides_reasons: bool
 
 

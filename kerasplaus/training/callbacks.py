@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import keras
 
-from kerasplaus.arrays import Figures
+from kerasplaus.arrays import Numbers
 from kerasplaus.errors import KerasplausError, choices, quoted
 
 _LOGGED = ("loss", "dev_loss", "dev_accuracy", "dev_macro_f1")
@@ -21,7 +21,7 @@ _REFUSED = {
 }
 
 
-def logs_of(entry: Figures) -> dict[str, float]:
+def logs_of(entry: Numbers) -> dict[str, float]:
     """An epoch's loss and dev results. Each `dev_NAME` is also there as `val_NAME`, which is what Keras calls it."""
     logs = {key: entry[key] for key in (*_LOGGED, *_LOGGED_WITH_HIGHLIGHTS) if entry.get(key) is not None}
     return logs | {_keras_name(key): value for key, value in logs.items()}

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from sklearn.metrics import f1_score
 
-from kerasplaus.arrays import Array, Figures, figure
+from kerasplaus.arrays import Array, Numbers, number_or_none
 from kerasplaus.classifiers.network import Network
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.metrics import pooled
@@ -18,19 +18,19 @@ from kerasplaus.serving.folder import usual_threshold
 from kerasplaus.settings import Settings
 from kerasplaus.training.examples import Examples
 
-Judge = Callable[[], Figures]  # it raises FloatingPointError if the network's answers are not finite
+Judge = Callable[[], Numbers]  # it raises FloatingPointError if the network's answers are not finite
 
 
 def judge_of_classifier(model: keras.Model, vocabulary: Vocabulary, dev: Examples) -> Judge:
     """Its labels, and its attention against annotator 1 on the labels for which every field is marked."""
     network = Network(model, vocabulary, dev.task)
 
-    def judge() -> Figures:
+    def judge() -> Numbers:
         probabilities, attention = network.compute_attention(dev.texts)
         _require_finite(probabilities)
         predicted = probabilities.argmax(axis=1)
         of_gold = probabilities[np.arange(len(predicted)), dev.labels].astype(float)
-        found: Figures = {
+        found: Numbers = {
             "dev_loss": float(-np.log(of_gold.clip(1e-12)).mean()),
             "dev_accuracy": float((predicted == dev.labels).mean()),
             "dev_macro_f1": float(f1_score(dev.labels, predicted, average="macro")),
@@ -49,7 +49,7 @@ def judge_of_selector(model: keras.Model, vocabulary: Vocabulary, dev: Examples,
     selector, sentences = Selector(model, vocabulary), dev.texts.sentences
     scored = sentences.spread(sentences.max(dev.first_annotator))
 
-    def judge() -> Figures:
+    def judge() -> Numbers:
         attention = selector.attention(dev.texts)
         _require_finite(attention)
         found = _agreement(dev, attention, scored)
@@ -57,20 +57,20 @@ def judge_of_selector(model: keras.Model, vocabulary: Vocabulary, dev: Examples,
             found["threshold"] = _threshold_to_keep(settings.kept_share, min_max(attention, sentences))
         threshold = usual_threshold(settings) if found["threshold"] is None else found["threshold"]
         kept, truth = kept_tokens(attention, sentences, threshold), dev.first_annotator[scored]
-        found["dev_token_f1"] = figure(pooled.f1((kept[scored] & truth).sum(), kept[scored].sum(), truth.sum()))
+        found["dev_token_f1"] = number_or_none(pooled.f1((kept[scored] & truth).sum(), kept[scored].sum(), truth.sum()))
         return found | {"dev_kept_share": float(kept.mean())}
 
     return judge
 
 
-def _agreement(dev: Examples, attention: Array, scored: Array) -> Figures:
+def _agreement(dev: Examples, attention: Array, scored: Array) -> Numbers:
     """The map's average precision on the `scored` tokens, and the threshold at which its token F1 is best."""
     levels = pooled.Levels.of(dev.first_annotator[scored], min_max(attention, dev.texts.sentences)[scored])
     threshold, token_f1 = pooled.best_threshold(levels)
     return {
-        "dev_average_precision": figure(pooled.average_precision(levels.highlighted, levels.plain)),
-        "dev_token_f1": figure(token_f1),
-        "threshold": figure(threshold),
+        "dev_average_precision": number_or_none(pooled.average_precision(levels.highlighted, levels.plain)),
+        "dev_token_f1": number_or_none(token_f1),
+        "threshold": number_or_none(threshold),
     }
 
 

@@ -10,7 +10,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from kerasplaus.arrays import Figures
+from kerasplaus.arrays import Numbers
 from kerasplaus.data.task import noun
 from kerasplaus.errors import KerasplausError
 from kerasplaus.models.batching import plan_batches
@@ -120,6 +120,6 @@ def _optimizer(model: keras.Model, settings: Settings, first_row: int, steps: in
     return optimizer
 
 
-def _in_words(entry: Figures) -> str:
+def _in_words(entry: Numbers) -> str:
     shown = ("loss", "dev_accuracy", "dev_macro_f1", "dev_average_precision", "dev_token_f1", "dev_kept_share")
     return ", ".join(f"{key.replace('_', ' ')} {entry[key]:.3f}" for key in shown if entry.get(key) is not None)

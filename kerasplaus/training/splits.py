@@ -158,7 +158,7 @@ def _apart_from(training: Split, dev: Split) -> Split:
 
 
 def _hold_out(split: Split, seed: int) -> tuple[Split, Split]:
-    """By premise: pairs that share one are so alike that splitting them would flatter the dev figures.
+    """By premise: pairs that share one are so alike that splitting them would flatter the dev numbers.
 
     The dev examples have gold labels, unless only a teacher labelled the data.
     """

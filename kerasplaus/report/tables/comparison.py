@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from kerasplaus.arrays import Figures
+from kerasplaus.arrays import Numbers
 from kerasplaus.report.names import set_apart, title, titles
-from kerasplaus.report.tables.scores import OF_OTHER_PAPERS, added_metrics, figure_table, intervals_in_words
+from kerasplaus.report.tables.scores import OF_OTHER_PAPERS, added_metrics, intervals_in_words, number_table
 from kerasplaus.report.tables.table import DIFFERENCE, Table
 
 _OF_LABELS = ("accuracy", "macro_f1")
@@ -58,17 +58,17 @@ def comparison_tables(comparison: dict[str, Any]) -> list[Table]:
     ]
     for number, difference in enumerate(comparison["differences"], 1):
         others = {
-            name: figures
-            for name, figures in difference["maps"].items()
-            if figures != difference["main_map"] and any(figures.get(key) for key in keys)
+            name: numbers
+            for name, numbers in difference["maps"].items()
+            if numbers != difference["main_map"] and any(numbers.get(key) for key in keys)
         }
         heading = f"{difference['run']} minus {difference['against']}: other maps"
         table = _table(f"other_maps_{number}", heading, "", others, keys, first="map", spec=DIFFERENCE)
         tables.append(replace(table, titles=titles(comparison["runs"][0]["scores"])))
-    return [table for table in tables if table.has_figures()]
+    return [table for table in tables if table.has_numbers()]
 
 
-def main_differences(comparison: dict[str, Any]) -> dict[str, Figures]:
+def main_differences(comparison: dict[str, Any]) -> dict[str, Numbers]:
     return {f"{each['run']} minus {each['against']}": each | each["main_map"] for each in comparison["differences"]}
 
 
@@ -95,7 +95,7 @@ def _side_by_side(comparison: dict[str, Any], keys: Sequence[str], thresholds: s
 
 
 def _table(
-    name: str, heading: str, caption: str, rows: dict[str, Figures], keys: Sequence[str], **options: str
+    name: str, heading: str, caption: str, rows: dict[str, Numbers], keys: Sequence[str], **options: str
 ) -> Table:
-    keys = [key for key in keys if any(figures.get(key) is not None for figures in rows.values())]
-    return figure_table(name, heading, caption, rows, keys, **options)
+    keys = [key for key in keys if any(numbers.get(key) is not None for numbers in rows.values())]
+    return number_table(name, heading, caption, rows, keys, **options)

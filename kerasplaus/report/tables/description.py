@@ -7,7 +7,7 @@ from kerasplaus.report.tables.table import COUNT, SHARE, Column, Table
 
 
 def description_tables(description: dict[str, Any]) -> list[Table]:
-    """Every table in which this description has a figure."""
+    """Every table in which this description has a number."""
     labels, tags = description["labels"] or {}, description["parts_of_speech"] or {}
     tables = [
         Table(
@@ -63,4 +63,4 @@ def description_tables(description: dict[str, Any]) -> list[Table]:
                     ],
                 )
             )
-    return [table for table in tables if table.has_figures()]
+    return [table for table in tables if table.has_numbers()]

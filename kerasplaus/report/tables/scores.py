@@ -10,7 +10,7 @@ from kerasplaus.metrics.per_sentence import SENTENCE_METRICS
 from kerasplaus.reading.sources import SAMPLES
 from kerasplaus.report.names import TRUTH, glosses, set_apart, title, titles
 from kerasplaus.report.tables.shortcuts import NOISE, shortcuts_table
-from kerasplaus.report.tables.table import COUNT, DIFFERENCE, FIGURE, P_VALUE, SHARE, Cell, Column, Reported, Table
+from kerasplaus.report.tables.table import COUNT, DECIMAL, DIFFERENCE, P_VALUE, SHARE, Cell, Column, Reported, Table
 from kerasplaus.study.result import Scores
 from kerasplaus.study.saved_runs import task_of
 
@@ -49,7 +49,7 @@ _OF_NO_MODEL = ("correlation", "per_sentence", "supplied_accuracy", "classificat
 
 
 def score_tables(scores: Scores) -> dict[str, Table]:
-    """By name, every table that any run can have. In those that this run lacks, `has_figures` is false."""
+    """By name, every table that any run can have. In those that this run lacks, `has_numbers` is false."""
     tables = [
         *_against_the_truth(scores),
         _against_heuristic(scores),
@@ -113,18 +113,18 @@ def truth_row(scores: Scores) -> str:
 def weight_holders(scores: Scores) -> list[tuple[str, Mapping[str, Any]]]:
     """The highlights, each map and the text itself: all that have shares by kind of word."""
     holders = [(truth_row(scores), scores["human"]), *scores["maps"].items(), ("all tokens", scores["all_tokens"])]
-    return [(name, figures) for name, figures in holders if figures]
+    return [(name, numbers) for name, numbers in holders if numbers]
 
 
 def tag_shares(scores: Scores) -> list[tuple[str, dict[str, float]]]:
     """Their shares by part of speech, the text's commonest tag first. A map with no weight at all is left out."""
     in_text = scores["all_tokens"]["part_of_speech_shares"] or {}
     tags = sorted(in_text, key=lambda tag: -in_text[tag])
-    tagged = [(name, figures["part_of_speech_shares"] or {}) for name, figures in weight_holders(scores)]
+    tagged = [(name, numbers["part_of_speech_shares"] or {}) for name, numbers in weight_holders(scores)]
     return [(name, {tag: shares.get(tag, 0.0) for tag in tags}) for name, shares in tagged if any(shares.values())]
 
 
-def figure_table(
+def number_table(
     name: str,
     title: str,
     caption: str,
@@ -132,33 +132,33 @@ def figure_table(
     keys: Sequence[str],
     *,
     first: str = "map",
-    spec: str = FIGURE,
+    spec: str = DECIMAL,
 ) -> Table:
     """A row for each name, and a column for each of the `keys` that some row has."""
-    keys = [key for key in keys if any(key in figures for figures in rows.values())]
+    keys = [key for key in keys if any(key in numbers for numbers in rows.values())]
     columns = [
         Column(first),
         *(Column(heading_of(key), P_VALUE if key.endswith("_p") else spec) for key in keys),
     ]
-    cells: list[list[Cell]] = [[row, *(Reported.of(figures, key) for key in keys)] for row, figures in rows.items()]
+    cells: list[list[Cell]] = [[row, *(Reported.of(numbers, key) for key in keys)] for row, numbers in rows.items()]
     return Table(name, title, caption, columns, cells)
 
 
 def _against_the_truth(scores: Scores) -> list[Table]:
     maps, main, rate = scores["maps"], scores["main_map"], scores["highlight_rate"]
     chance = "" if rate is None else f"Chance is 0.5 for AUROC and {rate:.3f} for average precision. "
-    undefined = {name: figures.get("undefined_sentences", {}) for name, figures in maps.items()}
+    undefined = {name: numbers.get("undefined_sentences", {}) for name, numbers in maps.items()}
     at_thresholds = ("token_precision", "token_recall", "best_threshold_on_this_data", "best_token_f1_on_this_data")
     own = "" if scores["own_threshold"] is None else f" The model's own threshold is {scores['own_threshold']:.3g}."
     return [
-        figure_table(
+        number_table(
             "plausibility",
             f"Plausibility: each map against {truth_in_words(scores)}",
             f"{chance}Token F1 is at the threshold {scores['threshold']:g}. {intervals_in_words(scores)}",
             maps,
             (*HEADLINE, *added_metrics()),
         ),
-        figure_table(
+        number_table(
             "differences",
             f"Paired differences: {title(scores, main)} minus each other map",
             "A difference is clear only where its interval leaves out zero.",
@@ -166,7 +166,7 @@ def _against_the_truth(scores: Scores) -> list[Table]:
             (*HEADLINE, "comprehensiveness", *added_metrics()),
             spec=DIFFERENCE,
         ),
-        figure_table(
+        number_table(
             "thresholds",
             "Words above the threshold",
             f"Precision and recall are at {scores['threshold']:g}. The best threshold is chosen on this very data, "
@@ -174,14 +174,14 @@ def _against_the_truth(scores: Scores) -> list[Table]:
             maps,
             (*at_thresholds, "own_token_f1"),
         ),
-        figure_table(
+        number_table(
             "sentence_metrics",
             "The metrics of other papers",
             "The trapezoid AUPRC and the span IOU F1 are ERASER's. The trapezoid flatters a map with many ties.",
             maps,
             OF_OTHER_PAPERS,
         ),
-        figure_table(
+        number_table(
             "undefined_sentences",
             "Sentences left out of those metrics",
             "A metric is undefined for some sentences, such as one with nothing highlighted.",
@@ -203,17 +203,17 @@ def _against_heuristic(scores: Scores) -> Table:
         "against_heuristic",
         "AUROC with heuristic > ε as the truth",
         "" if share is None else f"The highlights do better than attention at {share:.0%} of ε from 0.01 to 0.99.",
-        [Column("map"), *(Column(f"ε = {entry['epsilon']:g}", FIGURE) for entry in entries)],
+        [Column("map"), *(Column(f"ε = {entry['epsilon']:g}", DECIMAL) for entry in entries)],
         [[name, *values] for name, values in named if any(value is not None for value in values)],
     )
 
 
 def _correlations(scores: Scores) -> list[Table]:
-    pooled = figure_table(
+    pooled = number_table(
         "correlation",
         "Correlation of the heuristic with the highlights",
         "Tokens are pooled, and each sentence's highlights sum to 1. The row named general pools both sides.",
-        {side: figures or {} for side, figures in (scores["correlation"] or {}).items()},
+        {side: numbers or {} for side, numbers in (scores["correlation"] or {}).items()},
         ("pearson", "pearson_p", "spearman", "spearman_p"),
         first="side",
     )
@@ -223,7 +223,7 @@ def _correlations(scores: Scores) -> list[Table]:
         "The heuristic against the highlights, sentence by sentence",
         "Divergence runs from 0, for equal maps, to 1. The last two columns count sentences.",
         [Column("statistic"), Column("side")]
-        + [Column(key.replace("_", " "), COUNT if key.endswith("defined") else FIGURE) for key in keys],
+        + [Column(key.replace("_", " "), COUNT if key.endswith("defined") else DECIMAL) for key in keys],
         [
             [HEADINGS[statistic], side, *(summary[key] for key in keys)]
             for side, statistics in (scores["per_sentence"] or {}).items()
@@ -244,7 +244,7 @@ def _where_weight_goes(scores: Scores) -> list[Table]:
             "Weight on stop words and punctuation",
             "The last row is their share of the text.",
             [Column("map"), Column("share of weight", SHARE)],
-            [[name, figures["stop_word_share"]] for name, figures in holders],
+            [[name, numbers["stop_word_share"]] for name, numbers in holders],
         ),
         Table(
             "parts_of_speech",
@@ -257,7 +257,7 @@ def _where_weight_goes(scores: Scores) -> list[Table]:
 
 
 def _faithfulness(scores: Scores) -> list[Table]:
-    figures = scores.get("faithfulness") or {}
+    numbers = scores.get("faithfulness") or {}
     checks = {
         "shuffled_attention_shift": "shuffled: shift of the prediction",
         "shuffled_attention_label_changes": "shuffled: labels that change",
@@ -266,7 +266,7 @@ def _faithfulness(scores: Scores) -> list[Table]:
     }
     completeness = scores["maps"].get("integrated_gradients", {}).get("completeness_error") or {}
     return [
-        figure_table(
+        number_table(
             "faithfulness",
             "Faithfulness: does the prediction depend on the map's words?",
             (NOISE if scores["deterministic"] is False else "")
@@ -285,8 +285,8 @@ def _faithfulness(scores: Scores) -> list[Table]:
             "attention_replaced",
             "The model with its attention weights replaced",
             "If little changes, the weights matter little to the prediction.",
-            [Column("weights"), Column("value", FIGURE)],
-            [[words, Reported.of(figures, key)] for key, words in checks.items()],
+            [Column("weights"), Column("value", DECIMAL)],
+            [[words, Reported.of(numbers, key)] for key, words in checks.items()],
         ),
         Table(
             "completeness",
@@ -307,7 +307,7 @@ def _faithfulness(scores: Scores) -> list[Table]:
 
 def _classification(scores: Scores) -> list[Table]:
     return [
-        figure_table(
+        number_table(
             "classification",
             f"Classification, over all labelled {noun_of(scores)}s",
             "",
@@ -319,11 +319,11 @@ def _classification(scores: Scores) -> list[Table]:
             "supplied_accuracy",
             "Accuracy of the predictions that came with the supplied maps",
             "",
-            [Column("map"), Column("accuracy", FIGURE), Column(f"labelled {noun_of(scores)}s", COUNT)],
+            [Column("map"), Column("accuracy", DECIMAL), Column(f"labelled {noun_of(scores)}s", COUNT)],
             [
-                [name, figures["accuracy"], figures["accuracy_pairs"]]
-                for name, figures in scores["maps"].items()
-                if "accuracy" in figures and scores["map_sources"][name] == "supplied"
+                [name, numbers["accuracy"], numbers["accuracy_pairs"]]
+                for name, numbers in scores["maps"].items()
+                if "accuracy" in numbers and scores["map_sources"][name] == "supplied"
             ],
         ),
         _confusion_matrix(scores),
@@ -362,17 +362,17 @@ def _confusion_matrix(scores: Scores) -> Table:
 def _breakdown(scores: Scores, kind: str) -> Table:
     parts = scores["breakdown"].get(kind) or {}
     rows: list[list[Cell]] = [
-        [name, part, figures["pairs"], figures["highlight_rate"], *(figures["maps"][name][key] for key in HEADLINE)]
+        [name, part, numbers["pairs"], numbers["highlight_rate"], *(numbers["maps"][name][key] for key in HEADLINE)]
         for name in scores["maps"]
-        for part, figures in parts.items()
-        if name in figures["maps"]
+        for part, numbers in parts.items()
+        if name in numbers["maps"]
     ]
     table = Table(
         f"by_{kind}",
         f"By {kind}",
         "Chance for average precision is the highlight rate, which differs from part to part.",
-        [Column("map"), Column(kind), Column(f"{noun_of(scores)}s", COUNT), Column("highlight rate", FIGURE)]
-        + [Column(HEADINGS[key], FIGURE) for key in HEADLINE],
+        [Column("map"), Column(kind), Column(f"{noun_of(scores)}s", COUNT), Column("highlight rate", DECIMAL)]
+        + [Column(HEADINGS[key], DECIMAL) for key in HEADLINE],
         rows,
     )
     if len(parts) <= MOST_LABELS:

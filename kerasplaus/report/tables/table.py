@@ -16,23 +16,23 @@ from kerasplaus.errors import printable
 
 WIDTH = 100  # of terminal output
 UNDEFINED = "–"
-COUNT, FIGURE, SHARE, DIFFERENCE, P_VALUE = ",", "z.3f", ".1%", "+z.3f", ".2g"
+COUNT, DECIMAL, SHARE, DIFFERENCE, P_VALUE = ",", "z.3f", ".1%", "+z.3f", ".2g"
 
 _LONGEST_NAME = 36
 
 
 @dataclass(frozen=True)
 class Reported:
-    """A figure, with its 95 % interval or its standard deviation over runs. None means undefined."""
+    """A number, with its 95 % interval or its standard deviation over runs. None means undefined."""
 
     value: float | None
     interval: Sequence[float] | None = None
     sd: float | None = None
 
     @classmethod
-    def of(cls, figures: Mapping[str, Any] | None, key: str) -> "Reported":
-        figures = figures or {}
-        return cls(figures.get(key), figures.get(f"{key}_interval"), figures.get(f"{key}_sd"))
+    def of(cls, numbers: Mapping[str, Any] | None, key: str) -> "Reported":
+        numbers = numbers or {}
+        return cls(numbers.get(key), numbers.get(f"{key}_interval"), numbers.get(f"{key}_sd"))
 
 
 Cell = str | float | Reported | None
@@ -48,7 +48,7 @@ class Column:
 class Table:
     """`name` is the stem of the table's files.
 
-    >>> table = Table("t", "Maps", "", [Column("map"), Column("AUROC", FIGURE)], [["=A1", Reported(0.7, [0.6, 0.8])]])
+    >>> table = Table("t", "Maps", "", [Column("map"), Column("AUROC", DECIMAL)], [["=A1", Reported(0.7, [0.6, 0.8])]])
     >>> print(table.as_text())
     Maps
     map                 AUROC
@@ -64,7 +64,7 @@ class Table:
     caption: str
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
-    model: str | None = None  # that some of its figures depend on
+    model: str | None = None  # that some of its numbers depend on
     titles: Mapping[str, str] = field(default_factory=dict)  # how a reader sees a row's name; a CSV keeps the name
     glosses: Mapping[str, str] = field(default_factory=dict)  # for the page: what each row is
     digest: "Table | None" = None  # what a reader gets of a table that is too large to read; a CSV has it all
@@ -77,7 +77,7 @@ class Table:
         """The table itself, or its digest if it is too large to read."""
         return self if self.digest is None else replace(self.digest, model=self.model, titles=self.titles)
 
-    def has_figures(self) -> bool:
+    def has_numbers(self) -> bool:
         """Whether any number in it is defined."""
         return any(
             column.format and _as_reported(cell).value is not None

@@ -6,7 +6,7 @@ import pytest
 
 from kerasplaus.report.tables.latex import as_latex
 from kerasplaus.report.tables.scores import score_tables
-from kerasplaus.report.tables.table import DIFFERENCE, FIGURE, SHARE, Column, Reported, Table
+from kerasplaus.report.tables.table import DECIMAL, DIFFERENCE, SHARE, Column, Reported, Table
 
 NAMES = [
     "W" * 60,
@@ -53,15 +53,15 @@ def test_the_words_that_a_model_leans_on_compile_as_text(shortcut_scores, tmp_pa
 
 
 def test_long_names_many_columns_and_any_script_fit_too(tmp_path):
-    cells = [(Reported(-0.5, [-0.7, 0.3]), DIFFERENCE), (Reported(0.5, sd=0.1), FIGURE), (1.0, SHARE)]
+    cells = [(Reported(-0.5, [-0.7, 0.3]), DIFFERENCE), (Reported(0.5, sd=0.1), DECIMAL), (1.0, SHARE)]
     compile_latex([as_latex(wide_table(name, *cell)) for name in [*NAMES, "a"] for cell in cells], tmp_path)
 
 
 def test_a_folded_table_loses_no_number_and_repeats_its_names():
-    latex = as_latex(wide_table("mine", 0.123, FIGURE))
+    latex = as_latex(wide_table("mine", 0.123, DECIMAL))
     assert latex.count("0.123") == 17 and latex.count("mine & mine & 0.123") == latex.count(r"\toprule") > 1
 
 
 def test_special_characters_stay_text():
-    table = Table("t", "Title", "", [Column("map"), Column("value", FIGURE)], [["[\\input{x}$^_%&\n", 0.5]])
+    table = Table("t", "Title", "", [Column("map"), Column("value", DECIMAL)], [["[\\input{x}$^_%&\n", 0.5]])
     assert r"{[}\textbackslash{}input\{x\}\$\textasciicircum{}\_\%\&\textbackslash{}n & 0.500 \\" in as_latex(table)

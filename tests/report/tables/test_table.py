@@ -4,10 +4,10 @@ import io
 import pytest
 
 from kerasplaus.report.tables.latex import as_latex
-from kerasplaus.report.tables.table import FIGURE, P_VALUE, WIDTH, Column, Reported, Table
+from kerasplaus.report.tables.table import DECIMAL, P_VALUE, WIDTH, Column, Reported, Table
 
 
-def one_row(name, cell, spec=FIGURE):
+def one_row(name, cell, spec=DECIMAL):
     return Table("t", "Title", "Caption", [Column("map"), Column("value", spec)], [[name, cell]])
 
 
@@ -22,7 +22,7 @@ def test_csv_disarms_a_formula_but_not_a_negative_number(name):
 
 def test_an_undefined_figure_is_never_shown_as_a_number():
     table = one_row("a", Reported(None))
-    assert not table.has_figures()
+    assert not table.has_numbers()
     assert fields(table) == ["a", ""]
     assert "–" in table.as_text() and table.shown()[0][1] == ("–", "") and r"a & -- \\" in as_latex(table)
 
@@ -32,7 +32,7 @@ def test_a_p_value_that_underflowed_is_not_called_zero():
 
 
 def test_a_wide_table_folds_and_loses_no_figure():
-    columns = [Column("map"), *(Column(f"figure {n}", FIGURE) for n in range(9))]
+    columns = [Column("map"), *(Column(f"figure {n}", DECIMAL) for n in range(9))]
     row = ["中" * 200, *(Reported(n / 10, [-1, 1]) for n in range(9))]
     text = Table("t", "Title", "", columns, [row]).as_text()
     assert max(len(line) + line.count("中") for line in text.splitlines()) <= WIDTH
