@@ -25,7 +25,6 @@ import torch
 from sklearn.linear_model import Ridge
 
 import kerasplaus
-from kerasplaus.tutorial.language_model import untrained_language_model
 
 NAME = lesson.transformer("cross-encoder/nli-deberta-v3-xsmall")
 model = kerasplaus.load(f"hf:{NAME}")
@@ -47,13 +46,11 @@ print(explanation.as_text())
 # %%
 from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
 
-network = AutoModelForSequenceClassification.from_pretrained(
-    NAME, attn_implementation="eager"
-)  # others keep no weights
+# Only the "eager" attention returns its weights.
+network = AutoModelForSequenceClassification.from_pretrained(NAME, attn_implementation="eager")
 inputs = AutoTokenizer.from_pretrained(NAME)(pair.premise, pair.hypothesis, return_tensors="pt")
-layers = np.array(
-    [layer[0].mean(dim=0).detach().numpy() for layer in network(**inputs, output_attentions=True).attentions]
-)
+by_head = network(**inputs, output_attentions=True).attentions
+layers = np.array([layer[0].mean(dim=0).detach().numpy() for layer in by_head])
 
 
 def print_map(tokens: list[str], weights: np.ndarray) -> None:
@@ -176,14 +173,8 @@ figure, axes = plt.subplots(figsize=(8, 5), layout="constrained")
 for name in [name for name in (*OWN, "random", "other_annotator") if name in scores["maps"]]:
     numbers, colour = scores["maps"][name], "#0072b2" if name in OWN else "grey"
     x, y = numbers["average_precision"], numbers["comprehensiveness"]
-    axes.plot(
-        numbers["average_precision_interval"],
-        [y, y],
-        [x, x],
-        numbers["comprehensiveness_interval"],
-        c=colour,
-        alpha=0.4,
-    )
+    axes.plot(numbers["average_precision_interval"], [y, y], color=colour, alpha=0.4)
+    axes.plot([x, x], numbers["comprehensiveness_interval"], color=colour, alpha=0.4)
     axes.plot(x, y, "o", color=colour)
     axes.annotate(name.replace("_", " "), (x, y), xytext=(5, 5 if name in OWN else -13), textcoords="offset points")
 axes.set(xlabel="Plausible: average precision", ylabel="Faithful: comprehensiveness")
@@ -216,9 +207,7 @@ lesson.save(scores=scores)
 # $$\ell_a = \sum_t \log p(a_t \mid \text{prompt}, a_{<t}) \qquad F = \operatorname{softmax}(\ell)$$
 
 # %%
-WRITER = "HuggingFaceTB/SmolLM2-135M-Instruct"
-if lesson.quick:
-    WRITER = untrained_language_model(lesson.out / "untrained-gpt")
+WRITER = lesson.language_model("HuggingFaceTB/SmolLM2-135M-Instruct")
 PROMPT = "Classify the sentiment of this review as Positive or Negative.\nReview: {text}"
 ANSWERS = {"negative": "Negative", "positive": "Positive"}
 review = "The room was pretty, but the soup was cold and the waiter was rude."
@@ -233,9 +222,8 @@ for number, answer in enumerate(ANSWERS.values()):
     logits = writer(torch.tensor([question + pieces])).logits[0, len(question) - 1 :]  # each tells of the next piece
     likelihoods[number] = logits.log_softmax(dim=-1)[range(len(pieces)), pieces].sum()
 print(tokenizer.decode(question))
-print(
-    "F:", likelihoods.softmax(dim=0).numpy(), f"The two answers get {likelihoods.exp().sum():.0%} of its probability."
-)
+print("F:", likelihoods.softmax(dim=0).numpy())
+print(f"The two answers get {likelihoods.exp().sum():.0%} of its probability.")
 
 # %% [markdown]
 # Mind that last number. If the model would rather write something else, its choice between our answers means little,

@@ -106,8 +106,8 @@ class Transformer(Classifier):
     def compute_gradients(self, texts: Texts, classes: Array, scales: Array, shares: Array) -> tuple[Array, Array]:
         """A scale moves a piece's vector from that of the padding token, at 0, to its own, at 1.
 
-        Zero would be no baseline: a layer norm comes next, and in DeBERTa-v3 undoes any scaling. Special pieces, the
-        prompt and the positions stay as they are.
+        Only a model with no padding token starts from zero. That serves badly where a layer norm comes next, as in
+        DeBERTa-v3, since the norm undoes any scaling. Special pieces, the prompt and the positions stay as they are.
         """
         encoded, blank = self._encode(texts), self._blank()
         links = links_of(encoded, texts)

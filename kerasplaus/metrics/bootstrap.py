@@ -59,7 +59,7 @@ def differences(these: dict[str, Estimate], those: dict[str, Estimate]) -> Numbe
 class Resampler:
     """One fixed set of resamples of the premises. `groups` is as in `Texts`.
 
-    Every number here is a function of sums over examples. So a resample needs no copy of the data, only the number of
+    Every metric here is a function of sums over examples. So a resample needs no copy of the data, only the number of
     times that it drew each premise, and all resamples together are one matrix product.
     """
 

@@ -1,6 +1,6 @@
 """How well a map ranks the highlighted tokens above the others, with the tokens of all sentences pooled.
 
-Each number depends only on how many highlighted and plain tokens lie at each level of the map, highest level first.
+Each metric depends only on how many highlighted and plain tokens lie at each level of the map, highest level first.
 The functions on such counts work along axis 0, so that a bootstrap can pass a column for each resample.
 """
 

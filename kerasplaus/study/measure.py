@@ -24,9 +24,10 @@ from kerasplaus.study.shortcuts import find_shortcuts
 
 def measure(maps: Maps, options: Options, model_record: Numbers) -> Result:
     """`model_record` is what the model says of itself, such as its name and the hash of its weights."""
-    selection, threshold, seed = maps.selection, options.threshold, options.seed
+    selection, seed = maps.selection, options.seed
     prediction, texts, truth = selection.prediction, selection.texts, selection.truth[selection.places]
     corpus, classifier, groups = prediction.corpus, prediction.classifier, prediction.texts.groups
+    threshold = classifier.threshold if classifier and options.threshold == "model" else float(options.threshold)
     highlights = truth.astype(np.float64) if selection.has_highlights else None
     resampler, kinds = Resampler(groups[selection.scored], seed=seed), WordKinds(texts)
 

@@ -35,7 +35,7 @@ class Options:
 
     labels: str | Iterable[str] | None
     vectors: str | Path
-    threshold: float
+    threshold: float | str  # or "model", for the model's own
     seed: int
     truth: str
     faithfulness: bool
@@ -47,10 +47,7 @@ class Options:
     prior: Corpus | None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.threshold, Real) or not 0 <= self.threshold < 1:
-            advice = "Use a number from 0 up to, but not including, 1, or `model`."
-            raise KerasplausError(f"The threshold is {quoted(self.threshold)}. {advice}")
-        self.threshold, self.seed = float(self.threshold), whole_number(self.seed, "seed", least=0)
+        self.threshold, self.seed = _checked_threshold(self.threshold), whole_number(self.seed, "seed", least=0)
         if isinstance(self.labels, Iterable) and not isinstance(self.labels, str):
             self.labels = sorted(map(str, self.labels))
         self.samples = checked_samples(self.samples)
@@ -65,6 +62,15 @@ class Options:
                 raise KerasplausError(f"The name {quoted(name)} belongs to a built-in map. Give your map another.")
             if not isinstance(name, str) or not _MAP_NAME.fullmatch(name):
                 raise KerasplausError(f"{quoted(name)} cannot name a map. Use up to 40 letters, digits and _ . + / -")
+
+
+def _checked_threshold(threshold: object) -> float | str:
+    if isinstance(threshold, str) and threshold == "model":
+        return threshold
+    if not isinstance(threshold, Real) or not 0 <= float(threshold) < 1:
+        advice = "Use a number from 0 up to, but not including, 1, or `model`."
+        raise KerasplausError(f"The threshold is {quoted(threshold)}. {advice}")
+    return float(threshold)
 
 
 def one_of(value: object, known: Sequence[str], what: str) -> str:

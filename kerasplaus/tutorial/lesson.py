@@ -131,6 +131,10 @@ class Lesson:
         """The name of a model for NLI on huggingface.co. The stand-in is the folder of a tiny, untrained BERT."""
         return str(stand_ins.transformer(self.out / "untrained-bert")) if self.quick else name
 
+    def language_model(self, name: str) -> str:
+        """The name of a language model on huggingface.co. The stand-in is the folder of a tiny, untrained GPT-2."""
+        return str(stand_ins.language_model(self.out / "untrained-gpt")) if self.quick else name
+
     def _highlighted(self, corpus: str, sample: str, split: str, limit: int | None) -> list[Example]:
         if self.quick and not self.data:
             return stand_ins.split_of(sample, split)[:limit]

@@ -12,6 +12,7 @@ from kerasplaus.reading.corpus import read_pairs
 
 # Where dev and test start. Three pairs in a row share a premise, so these cuts keep premises apart.
 _CUTS = {"sample": (135, 156), "sample:reviews": (80, 96)}
+_CHAT = "{% for turn in messages %}<start>{{ turn.role }}\n{{ turn.content }}<end>\n{% endfor %}<start>assistant\n"
 
 
 def split_of(sample: str, split: str) -> list[Example]:
@@ -56,4 +57,21 @@ def transformer(folder: Path) -> Path:
     transformers.set_seed(0)
     transformers.BertForSequenceClassification(config).save_pretrained(folder)
     transformers.BertTokenizer(vocab={piece: number for number, piece in enumerate(pieces)}).save_pretrained(folder)
+    return folder
+
+
+def language_model(folder: Path) -> Path:
+    """A tiny GPT-2 with random weights and a chat template. Its pieces are those of `sample:reviews`."""
+    transformers = import_transformers("This tutorial")
+    texts = [review.texts[0] for review in read_pairs("sample:reviews")]
+    tokenizer = transformers.GPT2Tokenizer().train_new_from_iterator(
+        [*texts, *["Negative", "Positive"] * 99], 600, new_special_tokens=["<start>", "<end>"], show_progress=False
+    )
+    tokenizer.chat_template = _CHAT
+    tokenizer.save_pretrained(folder)
+    config = transformers.GPT2Config(
+        vocab_size=len(tokenizer), n_embd=16, n_layer=2, n_head=2, bos_token_id=0, eos_token_id=0
+    )
+    transformers.set_seed(0)
+    transformers.GPT2LMHeadModel(config).save_pretrained(folder)
     return folder

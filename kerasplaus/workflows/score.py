@@ -84,11 +84,10 @@ def score(
         >>> scores["maps"]["heuristic"]["auroc"] > scores["maps"]["uniform"]["auroc"] == 0.5
         True
     """
-    at_own_threshold = isinstance(threshold, str) and threshold == "model"
     options = Options(
         labels=labels,
         vectors=vectors,
-        threshold=0.5 if at_own_threshold else threshold,  # type: ignore[arg-type]
+        threshold=threshold,
         seed=seed,
         truth=truth,
         faithfulness=bool(faithfulness),
@@ -104,7 +103,7 @@ def score(
         raise KerasplausError("Faithfulness and the explainers have to run a model. Pass one, or leave them out.")
     if model is None and prompt is not None:
         raise KerasplausError("A prompt needs a language model. Pass one as hf:NAME, or leave the prompt out.")
-    if model is None and at_own_threshold:
+    if model is None and options.threshold == "model":
         raise KerasplausError("--threshold model needs a model. Pass one, or give the threshold as a number.")
     if resume and out is None:
         raise KerasplausError("--resume goes on from the answers in a folder. Give the first run's --out.")
@@ -121,8 +120,6 @@ def score(
             classifier = open_model()
             _require_methods(classifier, options)
             model_record = classifier.record()
-            if at_own_threshold:
-                options.threshold = classifier.threshold
             if out is not None:
                 study = model_record | _study_record(corpus, classifier, options)
                 journal = running.enter_context(open_journal(Path(out), study, resume=resume))
@@ -151,7 +148,7 @@ def _require_methods(classifier: Classifier, options: Options) -> None:
 
 
 def _study_record(corpus: Corpus, classifier: Classifier, options: Options) -> dict[str, Any]:
-    """What a resumed run must repeat. The examples are hashed as they were read, so --columns and --limit count."""
+    """What a resumed run must repeat. `corpus.sha256` would not do: it ignores spacing, which some models see."""
     contents = hashlib.sha256()
     for example in corpus.examples:
         contents.update(repr(example).encode(errors="backslashreplace"))

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from kerasplaus.tutorial.language_model import untrained_language_model
+from kerasplaus.tutorial import stand_ins
 
 pytest.importorskip("captum", reason="needs the benchmark extra")
 pytest.importorskip("transformers", reason="needs the benchmark extra")
@@ -12,7 +12,7 @@ pytest.importorskip("transformers", reason="needs the benchmark extra")
 @pytest.mark.slow
 def test_captum_is_given_the_same_job_and_gets_the_same_map(tmp_path, monkeypatch, capsys):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
-    model = f"hf:{untrained_language_model(tmp_path)}"
+    model = f"hf:{stand_ins.language_model(tmp_path)}"
     importlib.import_module("prompted").main(["--model", model, "--data", "sample:reviews", "--texts", "2"])
     out = capsys.readouterr().out
     assert "| By the clock |" in out
