@@ -35,7 +35,7 @@ def main() -> None:
     parser.add_argument("--judge", default="hf:cross-encoder/nli-deberta-v3-xsmall")
     parser.add_argument("--data", default="esnli:test", help="pairs")
     parser.add_argument("--fit-counts-on", default="esnli:dev", help="the pairs that the table of counts is made from")
-    parser.add_argument("--limit", type=int, default=2000, help="how many pairs the judge reads")
+    parser.add_argument("--limit", type=int, help="how many pairs the judge reads; by default, all")
     options = parser.parse_args()
 
     model = kerasplaus.load(options.model)
@@ -50,7 +50,7 @@ def main() -> None:
     print(f"The counts of kept words alone: {np.mean(np.array(guesses) == labels):.3f}, on {len(test):,} pairs")
 
     judge, part = kerasplaus.load(options.judge), slice(options.limit)
-    print(f"On the first {len(test[part]):,} pairs:")
+    print(f"On {len(test[part]):,} pairs:")
     print(f"  {model.name}: {accuracy(model, test[part], labels[part]):.3f}")
     print(f"  {judge.name}, on whole pairs: {accuracy(judge, test[part], labels[part]):.3f}")
     print(f"  {judge.name}, on the spans alone: {accuracy(judge, spans[part], labels[part]):.3f}")

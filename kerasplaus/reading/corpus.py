@@ -175,7 +175,7 @@ def _cautions(name: str, rows: list[Row]) -> Iterator[str]:
     for doubt in dict.fromkeys(row.doubt for row in rows if row.doubt):
         lines = [row.line for row in rows if row.doubt == doubt]
         yield f"{name}: the spans of {len(lines):,} of {len(rows):,} rows ({_where(lines)}) {doubt}"
-    if unspaced := count_unspaced(text for row in rows for text in row.example.texts):
+    if unspaced := count_unspaced([text for row in rows for text in row.example.texts]):
         yield (
             f"{name}: {unspaced:,} of its sentences are in a script without spaces, such as Chinese, Japanese or Thai. "
             "A whole clause is then one token, so a wrong map can score as perfect, and a model learns no words. "

@@ -30,6 +30,8 @@ from kerasplaus.training.starting_point import StartingPoint
 log = logging.getLogger(__name__)
 
 _ENOUGH_BATCHES = 50  # in an epoch of the selector
+_FEW_EXAMPLES = 10_000  # with fewer, the reader sees each at several thresholds
+_THRESHOLD_FACTORS = (1.0, 0.5, 2.0)
 
 
 def selector_course(start: StartingPoint, examples: Examples, dev: Examples, settings: Settings) -> Course:
@@ -59,18 +61,29 @@ def reader_course(
     settings: Settings,
     callbacks: Sequence[keras.callbacks.Callback],
 ) -> Course:
-    """It learns the labels of all the examples, from the words that the finished selector keeps."""
+    """It learns the labels of all the examples, from the words that the finished selector keeps.
+
+    Cut down to their spans, a few thousand examples leave little to learn from. So it then sees each of them three
+    times an epoch: as it will be read, with a few more words, and with a few less.
+    """
     selector_start, start = starts
     network, _ = selector_start.build(settings, examples.task)
     assign_weights(network, selector.best)
     marker, threshold = Selector(network, start.vocabulary), threshold_of(selector, settings)
-    examples, dev = (
-        each.keep(kept_tokens(marker.attention(each.texts), each.texts.sentences, threshold))
-        for each in (examples, dev)
-    )
+    factors = _THRESHOLD_FACTORS if len(examples.texts) < _FEW_EXAMPLES else (1.0,)
+    examples = _spans_of(examples, marker, [factor * threshold for factor in factors])
+    dev = _spans_of(dev, marker, [threshold])
     settings = replace(settings, highlight_weight=0.0, heuristic_weight=0.0, entropy_weight=0.0, diversity_weight=0.0)
     judge_of = partial(judge_of_classifier, vocabulary=start.vocabulary, dev=dev)
     return Course(start, examples, settings, judge_of, callbacks, "Reader, epoch")
+
+
+def _spans_of(examples: Examples, selector: Selector, thresholds: Sequence[float]) -> Examples:
+    """A copy of the examples for each threshold, with only the words that the selector keeps at it."""
+    texts = examples.texts
+    attention = selector.attention(texts)
+    kept = np.concatenate([kept_tokens(attention, texts.sentences, threshold) for threshold in thresholds])
+    return examples.take(np.tile(np.arange(len(texts)), len(thresholds))).keep(kept)
 
 
 def threshold_of(progress: Progress, settings: Settings) -> float:

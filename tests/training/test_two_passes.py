@@ -109,6 +109,31 @@ def test_shuffled_labels_leave_the_selector_and_its_threshold_as_they_were(two, 
     assert np.abs(other.predict(PAIRS) - two.predict(PAIRS)).max() > 1e-3
 
 
+@pytest.mark.parametrize(("few", "factors"), [(10_000, [1, 0.5, 2]), (10, [1])])
+def test_a_reader_with_few_examples_also_sees_their_spans_at_half_and_twice_the_threshold(
+    few, factors, vectors, tmp_path, monkeypatch
+):
+    run, courses = import_module("kerasplaus.training.run"), []
+    train = run.train
+    monkeypatch.setattr(run, "train", lambda course, *others: (courses.append(course), train(course, *others)))
+    monkeypatch.setattr("kerasplaus.training.two_passes._FEW_EXAMPLES", few)
+    pairs = PAIRS[:30]
+    model = kerasplaus.fit(pairs, tmp_path, dev=PAIRS[30:], settings=replace(SPANS_ONLY, epochs=1), vectors=vectors)
+
+    # The stored word table is rounded to float16, so the selector's own weights are compared with a margin.
+    selector, reader = courses
+    lengths = reader.examples.texts.examples.lengths.reshape(len(factors), len(pairs))
+    threshold = model.threshold
+    for factor, seen in zip(factors, lengths, strict=True):
+        bounds = []
+        for margin in (0.01, -0.01):
+            model.threshold = factor * threshold + margin
+            bounds.append([len(kerasplaus.tokenize(" ".join(marked_words(each)))) for each in model.explain(pairs)])
+        assert (bounds[0] <= seen).all() and (seen <= bounds[1]).all()
+    assert [model.labels[number] for number in reader.examples.labels] == [pair.label for pair in pairs] * len(factors)
+    assert (selector.examples.labels == -1).all()
+
+
 def test_a_frozen_table_is_stored_once(two):
     assert two.folder.shares_table and tables_in(two) == 1
 
