@@ -9,10 +9,13 @@ Three sentences of lengths 3, 2 and 2 are laid out step by step, longest first:
 Each step of the LSTM then reads the next slice, and the batch shrinks as sentences end.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import keras
 import tensorflow as tf
+from keras.src.backend.common.global_state import get_global_attribute, set_global_attribute
 
 from kerasplaus.backend import require_tensorflow
 from kerasplaus.layers.attention_parts import Shape, Tensor, register
@@ -155,7 +158,25 @@ def _noise(ids: Tensor, size: int) -> Tensor:
 def stock_bilstm(units: int) -> keras.layers.Bidirectional:
     """Keras's own BiLSTM. It holds the weights, whether it runs or `packed_bilstm` runs in its place."""
     lstm = keras.layers.LSTM(units, return_sequences=True, dtype="float32", name="lstm")
-    return keras.layers.Bidirectional(lstm, dtype="float32", name="bilstm")
+    with _sharing_no_objects():
+        return keras.layers.Bidirectional(lstm, dtype="float32", name="bilstm")
+
+
+@contextmanager
+def _sharing_no_objects() -> Iterator[None]:
+    """Set aside the table by which `load_model` recognises an object that it has met before.
+
+    `Bidirectional` copies the LSTM that it is given, and during a load Keras enters that LSTM in the table by its
+    address. Once it is freed, a later object can get the same address, and the second BiLSTM of a model would then be
+    handed a part of the first. Keras has no public way to turn this off.
+    """
+    name = "shared_objects/id_to_config_map"
+    table = get_global_attribute(name)
+    set_global_attribute(name, None)
+    try:
+        yield
+    finally:
+        set_global_attribute(name, table)
 
 
 def use_packed(choice: bool | None) -> bool:

@@ -148,3 +148,15 @@ def test_ids_past_the_vocabulary_get_unrelated_vectors_of_the_usual_size():
     np.testing.assert_array_equal(known, encoder.embedding.embeddings.numpy()[3])
     assert np.std(unknown) == pytest.approx(0.4, rel=0.02)
     assert np.abs(np.corrcoef(unknown) - np.eye(200)).max() < 0.3
+
+
+def test_two_encoders_load_apart_even_if_python_reuses_an_address(tmp_path, monkeypatch):
+    ids = keras.Input((None,), dtype="int32")
+    model = keras.Model(ids, [PackedEncoder(9, 4, 3)(ids), PackedEncoder(9, 4, 3)(ids)])
+    model.save(tmp_path / "two.keras")
+
+    # While it loads, Keras knows objects by their addresses. Here every one has that of an object that is gone.
+    monkeypatch.setattr("keras.src.saving.serialization_lib.id", lambda _: 1, raising=False)
+    again = keras.saving.load_model(tmp_path / "two.keras")
+    sentence = np.array([[3, 5, 8]])
+    np.testing.assert_array_equal(again(sentence), model(sentence))
