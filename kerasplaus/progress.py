@@ -9,6 +9,8 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
+from kerasplaus.interrupts import stop_if_interrupted
+
 log = logging.getLogger(__name__)
 
 FIRST_LINE, LONGEST_WAIT = 5.0, 60.0  # seconds; each wait is twice the last
@@ -18,20 +20,31 @@ T = TypeVar("T")
 @contextmanager
 def progress(title: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
     """Yields a function to call with each amount of work done."""
+    with _display(title, total, unit) as show:
+
+        def advance(amount: int) -> None:
+            stop_if_interrupted()
+            show(amount)
+
+        yield advance
+
+
+@contextmanager
+def _display(title: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
     if (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules:
         with tqdm(desc=title, total=total, unit=f" {unit}", leave=False, delay=1) as bar:
             yield bar.update
         return
     done, said, wait = 0, time.monotonic(), FIRST_LINE
 
-    def advance(amount: int) -> None:
+    def show(amount: int) -> None:
         nonlocal done, said, wait
         done += amount
         if time.monotonic() - said >= wait:
             log.info(f"{title}: {done:,} of {total:,} {unit}")
             said, wait = time.monotonic(), min(2 * wait, LONGEST_WAIT)
 
-    yield advance
+    yield show
 
 
 def tracked(items: Collection[T], title: str, unit: str) -> Iterator[T]:

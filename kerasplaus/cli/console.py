@@ -16,6 +16,7 @@ import click
 
 from kerasplaus.cli.threads import share_cores
 from kerasplaus.errors import KerasplausError, printable
+from kerasplaus.interrupts import remembering_ctrl_c
 
 _OUT_OF_MEMORY = ("ResourceExhaustedError", "OutOfMemoryError")
 _PLAIN_SIGNS = {"─": "-", "–": "-", "−": "-", "…": "...", "±": "+-", "×": "x", "ε": "epsilon", "τ": "tau"}
@@ -33,7 +34,7 @@ class Command(click.Command):
         share_cores()
         _fit_any_terminal()
         try:
-            with _our_keras(), _logging(verbose):
+            with remembering_ctrl_c(), _our_keras(), _logging(verbose):
                 return super().invoke(ctx)
         except KeyboardInterrupt:
             hint = " Continue with --resume." if "resume" in ctx.params and ctx.params["out"] else ""

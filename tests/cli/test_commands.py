@@ -111,10 +111,10 @@ def test_a_closed_pipe_ends_quietly_with_no_tensorflow_noise(model_folder):
 
 
 def test_ctrl_c_says_how_to_continue_and_leaves_the_checkpoint(tmp_path):
-    command = [*PROGRAM, "fit", "--data", "sample", "--units", "4", "--epochs", "9999", "--out", tmp_path]
+    command = [*PROGRAM, "fit", "--data", "sample", "--units", "4", "--epochs", "300", "--out", tmp_path]
     restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731 (a background job ignores it)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=restore) as process:
-        next(line for line in process.stderr if line.startswith("Epoch 1/9999: loss"))  # and no line of progress
+        next(line for line in process.stderr if line.startswith("Epoch 1/300: loss"))  # and no line of progress
         process.send_signal(signal.SIGINT)
         rest = process.stderr.read()
     assert (process.returncode, "--resume" in rest, "Traceback" in rest) == (130, True, False)
