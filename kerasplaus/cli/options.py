@@ -63,7 +63,7 @@ model_labels = click.option(
     "--model-labels",
     metavar="A,B",
     callback=comma_list,
-    help="Rename the model's labels. With --prompt, its answers: A,B or LABEL=ANSWER,…",
+    help="Rename the model's labels, in its order. With --prompt, its answers: A,B or LABEL=ANSWER,…",
 )
 prompt = click.option(
     "--prompt",

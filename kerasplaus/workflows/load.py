@@ -1,5 +1,6 @@
 """From a name, a function, a Keras model or a pipeline to a model that can be scored."""
 
+import logging
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -12,9 +13,11 @@ from kerasplaus.backend import require_eager_tensorflow, require_tensorflow
 from kerasplaus.classifiers.classifier import Classifier
 from kerasplaus.classifiers.exported import Exported
 from kerasplaus.data.task import Task
-from kerasplaus.errors import KerasplausError
+from kerasplaus.errors import KerasplausError, listed, quoted
 from kerasplaus.serving.folder import read_folder
 from kerasplaus.serving.onnx_file import is_onnx_file
+
+log = logging.getLogger(__name__)
 
 HUGGING_FACE = "hf:"
 
@@ -173,7 +176,22 @@ def _assigned(labels: Labels | None) -> Labels | None:
 def _renamed(classifier: Classifier, labels: Labels | None, *, source: str) -> Classifier:
     if isinstance(labels, Mapping | str):
         raise KerasplausError(f"{source}: without a prompt, give a list of names, in the model's own order.")
-    return classifier if labels is None else classifier.relabelled(labels, source=source)
+    if labels is None:
+        return classifier
+    renamed = classifier.relabelled(labels, source=source)
+    _warn_of_swapped_names(classifier, renamed, source=source)
+    return renamed
+
+
+def _warn_of_swapped_names(classifier: Classifier, renamed: Classifier, *, source: str) -> None:
+    """Giving one output the name of another mends a model whose config is wrong. More often it is a slip."""
+    for old, new in zip(classifier.own_labels, renamed.own_labels, strict=True):
+        if renamed.task.find(old) not in (None, renamed.task.find(new)):
+            log.warning(
+                f"{source}: the outputs of {classifier.name} are {listed(classifier.own_labels)}, in that order, so "
+                f"its {quoted(old)} is now called {quoted(new)}. Unless its own names are wrong, keep that order."
+            )
+            return
 
 
 def _is_transformer(model: object) -> bool:

@@ -68,6 +68,22 @@ def test_nli_labels_in_any_order_give_outputs_in_ours():
 
 
 @pytest.mark.parametrize(
+    ("own", "new", "swap"),
+    [
+        (["CONTRADICTION", "entailment", "neutral"], "e,n,c", '"CONTRADICTION" is now called "e"'),
+        (["CONTRADICTION", "entailment", "neutral"], "c,e,n", None),
+        (["LABEL_0", "LABEL_1", "LABEL_2"], "c,e,n", None),
+        (["no", "neutral", "yes"], "neutral,contradiction,entailment", '"neutral" is now called "contradiction"'),
+    ],
+)
+def test_renaming_one_output_after_another_is_said_aloud(own, new, swap, caplog):
+    model = wrap(lambda pairs: [[0.7, 0.2, 0.1]] * len(pairs), own)
+    kerasplaus.score([Pair("A dog.", "It is.", "entailment")], model=model, model_labels=new)
+    said = [message for message in caplog.messages if "is now called" in message]
+    assert [swap in message for message in said] == ([True] if swap else [])
+
+
+@pytest.mark.parametrize(
     ("answer", "message"),
     [
         ([0.3], r'the shape \(1,\) for 1 input, "a"\. Return probabilities of shape \(1, 2\)'),
