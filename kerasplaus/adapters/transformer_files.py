@@ -1,12 +1,12 @@
 """Getting a Hugging Face model ready to run: by its name on the hub, from a folder, or from a pipeline in memory."""
 
 import copy
-import hashlib
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kerasplaus.classifiers.trained import hash_of_weights
 from kerasplaus.errors import KerasplausError, listed, quoted
 
 _HEADS = ("classifier.weight", "classifier.out_proj.weight", "score.weight")
@@ -55,7 +55,8 @@ def open_checkpoint(source: str, *, prompted: bool = False) -> Checkpoint:
             files = _Files.find(str(folder) if is_folder else source)
             model = _open_model(files, prompted, dtype=torch.float32 if device == "cpu" else "auto")
             tokenizer = _open_tokenizer(files)
-            digest = _hash(model) if is_folder else None
+            weights = (weight.detach().float().numpy() for weight in model.parameters())
+            digest = hash_of_weights(weights) if is_folder else None
             _settle(model).to(device)
     except KerasplausError as error:
         raise KerasplausError(f"hf:{source}: {error}") from error
@@ -211,10 +212,3 @@ def _settle(model: Any) -> Any:
             part.config.return_dict = True
             part.config.output_attentions = part.config.output_hidden_states = part.config.use_cache = False
     return model.eval().requires_grad_(False)
-
-
-def _hash(model: Any) -> str:
-    digest = hashlib.sha256()
-    for weight in model.parameters():
-        digest.update(weight.detach().float().contiguous().numpy())
-    return digest.hexdigest()
