@@ -6,8 +6,10 @@ import click
 import pytest
 from click.testing import CliRunner
 
+from kerasplaus import wrap
 from kerasplaus.cli.console import Command
 from kerasplaus.progress import tracked
+from kerasplaus.workflows.predict import predict
 
 
 @pytest.fixture(autouse=True)
@@ -36,6 +38,22 @@ def test_a_swallowed_ctrl_c_stops_the_command_at_its_next_step_and_no_later_work
     assert (result.exit_code, result.stderr.strip(), done) == (130, "Interrupted.", [0, 1])
     assert list(tracked(range(3), "Counting", "steps")) == [0, 1, 2]
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+def test_a_swallowed_ctrl_c_stops_a_long_stream_of_predictions(tmp_path):
+    data, records = tmp_path / "texts.csv", []
+    data.write_text("text\n" + "Fine.\n" * 10_000)
+
+    def swallowing(texts):
+        with suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        return [[0.5, 0.5]] * len(texts)
+
+    def work():
+        records.extend(predict(data, model=wrap(swallowing, ["bad", "good"])))
+
+    assert run(work).exit_code == 130
+    assert len(records) < 10_000
 
 
 def test_a_ctrl_c_that_became_another_error_is_still_an_interruption():

@@ -9,6 +9,7 @@ from typing import Any
 from kerasplaus.classifiers.classifier import Classifier
 from kerasplaus.data.examples import Example
 from kerasplaus.data.task import require_fields
+from kerasplaus.interrupts import stop_if_interrupted
 from kerasplaus.maps.methods import find_method
 from kerasplaus.reading.rows import Row, held_to, read_rows
 from kerasplaus.reading.sources import source_name
@@ -44,6 +45,7 @@ def predict(
     classifier, unusable = open_model(), 0
     explaining: dict[str, Any] = {"method": method, "check": check, "samples": samples, "seed": seed}
     for chunk in _chunks(held_to(classifier.max_tokens, chain(first, rows))):
+        stop_if_interrupted()
         answers = _answers(classifier, [row.example for row in chunk if not row.problem], explaining)
         for row in chunk:
             if row.problem:
