@@ -61,7 +61,8 @@ class Trained(Classifier):
 
 
 def hash_of_weights(weights: Iterable[Array]) -> str:
+    """Each array is read where it lies, since a copy of a transformer's word table may take a gigabyte."""
     digest = hashlib.sha256()
     for array in weights:
-        digest.update(array.tobytes())
+        digest.update(np.ascontiguousarray(array))  # type: ignore[arg-type, unused-ignore]
     return digest.hexdigest()
