@@ -20,11 +20,11 @@ test-quick: .venv/installed-test
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 
 test-transformers: .venv/installed-test .venv/installed-benchmark
-	$(BIN)/pytest -n 2 --dist loadfile tests/adapters/test_transformer*.py tests/adapters/test_prompted.py \
+	$(BIN)/pytest -n 2 --dist loadfile tests/classifiers/huggingface \
 	  tests/tutorials/test_11_transformer.py tests/maps/test_lime.py tests/benchmarks -k "not prints_a_row"
 
 test-extras: .venv/installed-test .venv/installed-onnx .venv/installed-app
-	$(BIN)/pytest -n 2 --dist loadfile tests/workflows/test_export.py tests/playground/test_page.py \
+	$(BIN)/pytest -n 2 --dist loadfile tests/classifiers/test_export.py tests/playground/test_page.py \
 	  tests/tutorials/test_09_saved_model.py
 
 # One process, which takes the card as it needs it. TensorFloat-32 is too coarse for the tests' tolerances.

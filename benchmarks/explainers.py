@@ -18,14 +18,14 @@ from captum.attr import FeatureAblation, LayerIntegratedGradients
 from lime.lime_text import LimeTextExplainer
 
 import kerasplaus
-from kerasplaus.adapters.encoded import links_of
 from kerasplaus.arrays import Array
+from kerasplaus.classifiers.huggingface.encoded import links_of
 from kerasplaus.data.texts import Texts
 from kerasplaus.maps.erasure import erasure_map
 from kerasplaus.maps.gradients import integrated_gradients_map
 from kerasplaus.maps.methods import METHODS
 from kerasplaus.maps.probe import Probe
-from kerasplaus.study.faithfulness import PERCENTAGES, deletion_effects
+from kerasplaus.scoring.faithfulness import PERCENTAGES, deletion_effects
 
 POINTS, SAMPLES = 16, 200
 

@@ -22,7 +22,7 @@ import numpy as np
 import kerasplaus
 from kerasplaus import Classifier, Settings, Text
 from kerasplaus.cli.threads import share_cores
-from kerasplaus.study import measure
+from kerasplaus.scoring import measure
 
 # One pair for each seed.
 WORDS = [

@@ -28,7 +28,7 @@ from speed_batches import length_sorted_batches, one_pair_a_premise, padding_sha
 from tqdm import trange
 
 from kerasplaus.arrays import Array
-from kerasplaus.classifiers.network import Network
+from kerasplaus.classifiers.ours.one_pass import Network
 from kerasplaus.cli.threads import available_cores, threads_per_operation
 from kerasplaus.data.examples import Example
 from kerasplaus.data.task import NLI, PAIR, SINGLE, Task
@@ -36,10 +36,10 @@ from kerasplaus.data.texts import Texts
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.errors import KerasplausError
 from kerasplaus.models.batching import plan_batches
-from kerasplaus.models.network import build_network
+from kerasplaus.models.siamese import build_network
 from kerasplaus.reading.corpus import Corpus, read_corpus
 from kerasplaus.settings import Settings
-from kerasplaus.training.examples import Batch, Examples
+from kerasplaus.training.example_arrays import Batch, Examples
 from kerasplaus.training.optimizer import LazyAdam
 from kerasplaus.training.splits import Split
 from kerasplaus.training.step import build_train_step

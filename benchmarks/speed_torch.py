@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from kerasplaus.settings import Settings
-from kerasplaus.training.examples import Batch
+from kerasplaus.training.example_arrays import Batch
 
 
 class TorchModel(nn.Module):

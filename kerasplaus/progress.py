@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-from kerasplaus.interrupts import stop_if_interrupted
+from kerasplaus.cli.interrupts import stop_if_interrupted
 
 log = logging.getLogger(__name__)
 

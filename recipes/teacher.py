@@ -10,7 +10,7 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from kerasplaus import LABELS
-from kerasplaus.adapters.deberta import near_distances
+from kerasplaus.classifiers.huggingface.deberta import near_distances
 from kerasplaus.data.batches import batches_by_length
 from kerasplaus.data.tokens import token_spans
 from kerasplaus.files import replacing

@@ -15,8 +15,8 @@ from packaging.version import Version
 from rounding import EXACT, OUTPUT, leaves, misfits
 
 import kerasplaus
+from kerasplaus.classifiers.predict import predict
 from kerasplaus.cli import main
-from kerasplaus.workflows.predict import predict
 
 STORED = Path(__file__).parent / "fixtures" / "format_1"
 SECOND = STORED.with_name("format_2")

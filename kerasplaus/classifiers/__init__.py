@@ -1,1 +1,1 @@
-"""The model that users hold: the one class, its explanations, and our own networks as subclasses of it."""
+"""The model that users hold: the one class, each kind of model, and the ways to get one and apply it."""

@@ -14,11 +14,11 @@ import numpy as np
 from kerasplaus.arrays import Array
 from kerasplaus.classifiers.checks import checked_map, checked_probabilities
 from kerasplaus.classifiers.explaining import explain_texts
-from kerasplaus.classifiers.explanation import Explanation
 from kerasplaus.data.examples import ExampleLike, as_examples
 from kerasplaus.data.task import SINGLE, Task, require_fields
 from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError, choices, error_at, listed, quoted
+from kerasplaus.maps.explanation import Explanation
 from kerasplaus.maps.methods import METHODS
 from kerasplaus.metrics.scaling import min_max
 from kerasplaus.reading.formats.tables import is_table

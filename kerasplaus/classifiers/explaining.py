@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.classifiers.explanation import Explanation, Explanations, Reading
 from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError, listed, quoted, whole_number
+from kerasplaus.maps.explanation import Explanation, Explanations, Reading
 from kerasplaus.maps.methods import Method, find_method
 from kerasplaus.maps.probe import Probe, checked_samples, first_pass
 from kerasplaus.metrics.scaling import sum_to_one

@@ -14,9 +14,9 @@ from typing import Any
 
 import click
 
+from kerasplaus.cli.interrupts import remembering_ctrl_c
 from kerasplaus.cli.threads import share_cores
 from kerasplaus.errors import KerasplausError, printable
-from kerasplaus.interrupts import remembering_ctrl_c
 
 _OUT_OF_MEMORY = ("ResourceExhaustedError", "OutOfMemoryError")
 _PLAIN_SIGNS = {"─": "-", "–": "-", "−": "-", "…": "...", "±": "+-", "×": "x", "ε": "epsilon", "τ": "tau"}

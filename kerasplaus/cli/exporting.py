@@ -12,7 +12,7 @@ from kerasplaus.cli.console import Command
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="FILE.onnx", help="The file to write.")
 def export(model: str, out: Path) -> None:
     """Write a model as one ONNX file, which runs without TensorFlow."""
-    from kerasplaus.workflows.export import export
+    from kerasplaus.classifiers.export import export
 
     export(model, out)
     click.echo(f"Model: {click.format_filename(out)} ({out.stat().st_size / 1e6:.1f} MB)")

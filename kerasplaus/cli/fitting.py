@@ -68,7 +68,7 @@ def fit(preset: str | None, **given: Any) -> None:
         base = dataclasses.replace(base, kept_share=None)
     settings = dataclasses.replace(base, **{name: value for name, value in changes.items() if value is not None})
 
-    from kerasplaus.workflows.fit import fit
+    from kerasplaus.training.fit import fit
 
     model: Any = fit(settings=settings, **given)
     click.echo(f"Model: {click.format_filename(model.path)} ({_dev_results(model.folder.training['best'])})")

@@ -22,8 +22,8 @@ from kerasplaus.errors import KerasplausError
 @click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="Default: the first free one from 7860.")
 def app(models: tuple[str, ...], model_labels: Any, prompt: str | None, port: int | None) -> None:
     """Play with models in the browser: type a text, see the map, and strike words out."""
-    from kerasplaus.workflows.app import USUAL_MODELS, app, require_gradio
-    from kerasplaus.workflows.load import HUGGING_FACE, as_classifier
+    from kerasplaus.classifiers.load import HUGGING_FACE, as_classifier
+    from kerasplaus.playground.app import USUAL_MODELS, app, require_gradio
 
     require_gradio()  # before the models take their seconds to load
     models = models or USUAL_MODELS

@@ -40,8 +40,8 @@ def explain(
     **explaining: Any,
 ) -> None:
     """Predict one text or one pair, show which words weigh most, and check that they decide."""
+    from kerasplaus.classifiers.load import prepare
     from kerasplaus.maps.methods import find_method
-    from kerasplaus.workflows.load import prepare
 
     if explaining["method"] is not None:  # before the model takes its seconds to load
         find_method(explaining["method"])
@@ -52,7 +52,7 @@ def explain(
     strings: Any = tuple(map(click.format_filename, texts))  # what is not UTF-8 is replaced, as in the SavedModel
     [found] = open_model().explain([strings if len(strings) > 1 else strings[0]], check=True, **explaining)
     if plot:
-        from kerasplaus.report.figures.saving import save_figure
+        from kerasplaus.drawing.saving import save_figure
 
         require_writable(plot.parent)
         save_figure(found.draw(), plot)
@@ -79,7 +79,7 @@ def predict(out: Path | None, label_order: Any, offsets: Any, **given: Any) -> N
     """Write one JSON line for each input row, in order."""
     # oneDNN is a little faster, but keeps a kernel for each shape it meets: 0.7 GB more over a long stream.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-    from kerasplaus.workflows.predict import predict
+    from kerasplaus.classifiers.predict import predict
 
     lines = (json.dumps(record) + "\n" for record in predict(**given))
     if out is None or str(out) == "-":

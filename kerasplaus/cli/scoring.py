@@ -69,7 +69,7 @@ def _threshold(_context: click.Context, _option: click.Parameter, text: str) -> 
 def score(as_json: bool, **given: Any) -> None:
     """Measure how plausible and faithful a model's maps are."""
     from kerasplaus.report.terminal import format_scores
-    from kerasplaus.workflows.score import score
+    from kerasplaus.scoring.score import score
 
     scores = score(**given)
     show(scores, format_scores, as_json=as_json)
@@ -85,7 +85,7 @@ def score(as_json: bool, **given: Any) -> None:
 def compare(folders: tuple[str, ...], out: str | None, seed: int, as_json: bool) -> None:
     """Put saved scores, or groups of them, side by side, with paired intervals."""
     from kerasplaus.report.terminal import format_comparison
-    from kerasplaus.workflows.compare import compare
+    from kerasplaus.scoring.compare import compare
 
     show(compare(folders, seed=seed, out=out), format_comparison, as_json=as_json)
 
@@ -99,6 +99,6 @@ def compare(folders: tuple[str, ...], out: str | None, seed: int, as_json: bool)
 def describe(as_json: bool, **given: Any) -> None:
     """Show a corpus's sizes, labels, lengths and highlights."""
     from kerasplaus.report.terminal import format_description
-    from kerasplaus.workflows.describe import describe
+    from kerasplaus.scoring.describe import describe
 
     show(describe(**given), format_description, as_json=as_json)

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-from kerasplaus.layers import masks
+from kerasplaus.layers import padding
 from kerasplaus.layers.attention_parts import (
     AttentionScore,
     AttentionWeight,
@@ -60,7 +60,7 @@ def attention_3d_block(
             "learned. In a Sequential, a Lambda or a subclass, use the layer kerasplaus.Attention3D.",
             stacklevel=2,
         )
-    elif mask is None and masks.is_masked_on_the_way_to(hidden_states):
+    elif mask is None and padding.is_masked_on_the_way_to(hidden_states):
         warnings.warn(
             "attention_3d_block was given masked states and no mask=, so the padding will get attention. Pass "
             "mask=keras.ops.not_equal(ids, 0), or use the layer kerasplaus.Attention3D, which takes Keras's own mask.",

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from kerasplaus.layers import masks
+from kerasplaus.layers import padding
 from kerasplaus.layers.attention import key_layer, real_tokens, require_sequence, vector_layer
 from kerasplaus.layers.attention_parts import (
     AttentionScore,
@@ -86,11 +86,11 @@ class Attention3D(keras.layers.Layer):
         """Keras's own call, after seeing to it that the mask arrives."""
         is_symbolic = isinstance(inputs, keras.KerasTensor)
         if is_symbolic:
-            masks.hand_masks_on_to(inputs)
+            padding.hand_masks_on_to(inputs)
         if not args and kwargs.get("mask") is None:
-            masks.warn_if_unreliable(inputs, self.name)
+            padding.warn_if_unreliable(inputs, self.name)
             if not is_symbolic:
-                kwargs["mask"] = masks.mask_of(inputs)
+                kwargs["mask"] = padding.mask_of(inputs)
         return super().__call__(inputs, *args, **kwargs)
 
     def call(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor | tuple[Tensor, Tensor]:
@@ -123,4 +123,4 @@ class Attention3D(keras.layers.Layer):
         return {**super().get_config(), "units": self.units, "score": self.score, "return_weights": self.return_weights}
 
 
-masks.hand_masks_on_in_models_with(Attention3D)
+padding.hand_masks_on_in_models_with(Attention3D)

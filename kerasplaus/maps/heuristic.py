@@ -12,7 +12,7 @@ from kerasplaus.data.task import PAIR
 from kerasplaus.data.texts import Texts
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.metrics.scaling import min_max
-from kerasplaus.reading.vectors import load_vectors
+from kerasplaus.reading.pretrained_vectors import load_vectors
 
 _CHUNK_TOKENS = 8192
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from kerasplaus.arrays import Array, Numbers
 from kerasplaus.errors import KerasplausError, choices, quoted
-from kerasplaus.maps import attention, erasure, gradients, lime, shap
+from kerasplaus.maps import attention_maps, erasure, gradients, lime, shap
 from kerasplaus.maps.probe import Probe
 from kerasplaus.metrics.seeds import generator
 
@@ -46,7 +46,7 @@ _ALL = [
         "attention",
         "Attention",
         "the model's attention weights",
-        attention.attention_map,
+        attention_maps.attention_map,
         needs="attention",
         signed=False,
         explains_a_label=False,
@@ -55,7 +55,7 @@ _ALL = [
         "attention_rollout",
         "Attention rollout",
         "attention, multiplied through the layers",
-        attention.rollout_map,
+        attention_maps.rollout_map,
         needs="rollout",
         signed=False,
         explains_a_label=False,
@@ -64,7 +64,7 @@ _ALL = [
         "attention_gradient",
         "Attention × gradient",
         "attention, times the prediction's slope along it",
-        attention.attention_gradient_map,
+        attention_maps.attention_gradient_map,
         needs="attention_gradients",
     ),
     Method(

@@ -12,7 +12,7 @@ from kerasplaus.data.names import tidy_label
 from kerasplaus.data.task import Task, noun
 from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError, choices, quoted
-from kerasplaus.maps.alignment import align_weights
+from kerasplaus.maps.retokenizing import align_weights
 from kerasplaus.reading.corpus import Corpus
 from kerasplaus.reading.map_records import Entry, MapSource, name_of, read_entries
 

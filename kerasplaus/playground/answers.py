@@ -5,20 +5,19 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from importlib.resources import files
 
 from kerasplaus.arrays import Array
 from kerasplaus.classifiers.classifier import Classifier
-from kerasplaus.classifiers.explanation import Explanation, Reading
+from kerasplaus.drawing.templates import templates_in
+from kerasplaus.drawing.words import DARK_FROM, background, number_format, shades
 from kerasplaus.errors import KerasplausError
+from kerasplaus.maps.explanation import Explanation, Reading
 from kerasplaus.maps.methods import METHODS
 from kerasplaus.playground.question import Question
-from kerasplaus.report.templates import TEMPLATES
-from kerasplaus.report.words import DARK_FROM, background, number_format, shades
 
 log = logging.getLogger(__name__)
 
-_TEMPLATE = TEMPLATES.from_string((files("kerasplaus.playground") / "answers.html").read_text(encoding="utf-8"))
+_TEMPLATE = templates_in("kerasplaus.playground").get_template("answers.html")
 
 
 @dataclass(frozen=True)

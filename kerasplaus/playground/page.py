@@ -129,7 +129,7 @@ def build_page(models: Sequence[Classifier]) -> Any:
         footer_links=[],
         height=900,
         theme=theme,
-        css=(files("kerasplaus.playground") / "page.css").read_text(encoding="utf-8"),
+        css=(files("kerasplaus.playground") / "app.css").read_text(encoding="utf-8"),
     )
     page._ipython_display_ = partial(page.launch, inline=True, prevent_thread_lock=True, quiet=True)
     return page

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.study.result import Result
+from kerasplaus.scoring.result import Result
 
 _NEAR = 0.01  # agreements that differ by no more than this are equally typical
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from kerasplaus.arrays import Numbers
-from kerasplaus.report.names import set_apart, title
-from kerasplaus.report.tables.scores import noun_of, truth_in_words
+from kerasplaus.report.map_names import set_apart, title
+from kerasplaus.report.tables.score_tables import noun_of, truth_in_words
 from kerasplaus.report.tables.table import Reported
-from kerasplaus.study.result import Scores
+from kerasplaus.scoring.result import Scores
 
 FEWEST_GROUPS = 10  # premises or texts: a bootstrap over fewer gives intervals too narrow to trust
 

@@ -5,16 +5,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from kerasplaus.drawing.saving import save_both
 from kerasplaus.files import publishing
-from kerasplaus.report.figures.comparison import draw_differences
-from kerasplaus.report.figures.saving import save_both
-from kerasplaus.report.figures.scores import FIGURES
+from kerasplaus.report.figures.compare_figure import draw_differences
+from kerasplaus.report.figures.score_figures import FIGURES
 from kerasplaus.report.page.rendering import render_page
-from kerasplaus.report.tables.comparison import comparison_tables
+from kerasplaus.report.tables.compare_tables import comparison_tables
 from kerasplaus.report.tables.latex import as_latex
-from kerasplaus.report.tables.scores import score_tables
+from kerasplaus.report.tables.score_tables import score_tables
 from kerasplaus.report.tables.table import Table
-from kerasplaus.study.result import Result
+from kerasplaus.scoring.result import Result
 
 
 def write_report(result: Result, folder: Path) -> Path:

@@ -7,16 +7,16 @@ import numpy as np
 from sklearn.metrics import f1_score
 
 from kerasplaus.arrays import Array, Numbers, number_or_none
-from kerasplaus.classifiers.network import Network
+from kerasplaus.classifiers.ours.one_pass import Network
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.metrics import pooled
 from kerasplaus.metrics.calibration import best_temperature
+from kerasplaus.metrics.kept import kept_tokens
 from kerasplaus.metrics.scaling import min_max
-from kerasplaus.metrics.spans import kept_tokens
 from kerasplaus.models.selector import Selector
-from kerasplaus.serving.folder import usual_threshold
+from kerasplaus.models.stored.folder import usual_threshold
 from kerasplaus.settings import Settings
-from kerasplaus.training.examples import Examples
+from kerasplaus.training.example_arrays import Examples
 
 Judge = Callable[[], Numbers]  # it raises FloatingPointError if the network's answers are not finite
 

@@ -14,12 +14,12 @@ from kerasplaus.arrays import Numbers
 from kerasplaus.data.task import noun
 from kerasplaus.errors import KerasplausError
 from kerasplaus.models.batching import plan_batches
-from kerasplaus.models.network import weights_in_order
+from kerasplaus.models.siamese import weights_in_order
 from kerasplaus.progress import tracked
 from kerasplaus.settings import Settings
 from kerasplaus.training.callbacks import logs_of
 from kerasplaus.training.checkpoints import Progress
-from kerasplaus.training.examples import Examples
+from kerasplaus.training.example_arrays import Examples
 from kerasplaus.training.judging import Judge
 from kerasplaus.training.optimizer import LazyAdam
 from kerasplaus.training.starting_point import StartingPoint

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kerasplaus.data.vocabulary import Vocabulary
-from kerasplaus.serving.folder import ModelFolder, read_folder, shipped_path
+from kerasplaus.models.stored.folder import ModelFolder, read_folder, shipped_path
 from kerasplaus.settings import Settings
 from kerasplaus.training.checkpoints import CHECKPOINT, read_record
 

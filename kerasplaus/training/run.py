@@ -15,15 +15,15 @@ import numpy as np
 import tensorflow as tf
 
 from kerasplaus.backend import in_float32
-from kerasplaus.classifiers.trained import hash_of_weights
+from kerasplaus.classifiers.ours.trained import hash_of_weights
 from kerasplaus.data.task import noun
 from kerasplaus.data.vectors import WordVectors
+from kerasplaus.drawing.saving import save_figure
+from kerasplaus.drawing.training_curve import draw_training_curve
 from kerasplaus.errors import KerasplausError, listed
 from kerasplaus.files import publishing
-from kerasplaus.report.figures.saving import save_figure
-from kerasplaus.report.figures.training_curve import draw_training_curve
-from kerasplaus.serving.folder import KEYS, ModelFolder, example_hashes, holds_model, read_folder
-from kerasplaus.serving.saved_model import export
+from kerasplaus.models.stored.folder import KEYS, ModelFolder, example_hashes, holds_model, read_folder
+from kerasplaus.models.stored.saved_model import export
 from kerasplaus.settings import Settings
 from kerasplaus.training.checkpoints import (
     CHECKPOINT,
@@ -33,13 +33,13 @@ from kerasplaus.training.checkpoints import (
     require_same_run,
     save_checkpoint,
 )
-from kerasplaus.training.examples import Examples
+from kerasplaus.training.courses import reader_course, selector_course, threshold_of
+from kerasplaus.training.example_arrays import Examples
 from kerasplaus.training.judging import judge_of_classifier
 from kerasplaus.training.loop import Course, train
 from kerasplaus.training.splits import Split
 from kerasplaus.training.starting_point import StartingPoint, plan_starting_points
 from kerasplaus.training.strategies import all_agree, describe_devices, is_chief
-from kerasplaus.training.two_passes import reader_course, selector_course, threshold_of
 
 log = logging.getLogger(__name__)
 

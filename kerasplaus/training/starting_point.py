@@ -14,9 +14,9 @@ from kerasplaus.data.tokens import tokenize
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.data.vocabulary import FIRST_WORD, Vocabulary
 from kerasplaus.errors import KerasplausError
-from kerasplaus.models.network import attention_submodel, build_network, embedding_table, weights_in_order
-from kerasplaus.serving.folder import ModelFolder
-from kerasplaus.serving.saved_model import restore_networks
+from kerasplaus.models.siamese import attention_submodel, build_network, embedding_table, weights_in_order
+from kerasplaus.models.stored.folder import ModelFolder
+from kerasplaus.models.stored.saved_model import restore_networks
 from kerasplaus.settings import Settings
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kerasplaus.adapters.transformer_files import import_transformers
+from kerasplaus.classifiers.huggingface.transformer_files import import_transformers
 from kerasplaus.data.examples import Example, Text
 from kerasplaus.data.task import LABELS
 from kerasplaus.data.tokens import tokenize

@@ -9,7 +9,7 @@ import pytest
 
 from kerasplaus.data.examples import Pair
 from kerasplaus.data.texts import Texts
-from kerasplaus.models.network import build_network, named_outputs
+from kerasplaus.models.siamese import build_network, named_outputs
 from kerasplaus.reading.corpus import read_pairs
 from kerasplaus.settings import Settings
 

@@ -156,7 +156,7 @@ def test_out_of_memory_on_a_gpu_is_one_line_in_any_command(model_folder, monkeyp
     def exhaust(*arguments):
         raise importlib.import_module("tensorflow").errors.ResourceExhaustedError(None, None, "OOM")
 
-    monkeypatch.setattr("kerasplaus.classifiers.network.Network.compute_attention", exhaust)
+    monkeypatch.setattr("kerasplaus.classifiers.ours.one_pass.Network.compute_attention", exhaust)
     result = run("explain", "--model", model_folder, "a", "b")
     assert (result.exit_code, result.stderr.startswith("Error: Out of memory.")) == (1, True)
     assert os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] == "true"

@@ -9,7 +9,7 @@ from kerasplaus.data.tokens import is_content_word
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.maps.heuristic import Similarity, cosine_matrix, unit_vectors
 from kerasplaus.reading.corpus import read_pairs
-from kerasplaus.reading.vectors import load_vectors
+from kerasplaus.reading.pretrained_vectors import load_vectors
 
 KNOWN = ["dog", "cat", "runs", "park", "the", "."]
 VECTORS = WordVectors(KNOWN, np.random.default_rng(0).normal(size=(len(KNOWN), 4)).astype(np.float32), "toy")

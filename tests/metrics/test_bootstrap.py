@@ -6,7 +6,7 @@ from toys import digit_pairs
 
 from kerasplaus.data.segments import Segments
 from kerasplaus.metrics.bootstrap import Resampler
-from kerasplaus.study.agreement import measure_agreement
+from kerasplaus.scoring.agreement import measure_agreement
 
 
 @pytest.mark.parametrize(("levels", "tolerance"), [(20, 1e-12), (10**9, 5e-4)], ids=["few values", "binned"])

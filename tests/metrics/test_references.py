@@ -18,8 +18,8 @@ from kerasplaus.metrics import correlation, per_sentence, pooled
 from kerasplaus.metrics.bootstrap import Resampler
 from kerasplaus.metrics.classification import classify
 from kerasplaus.metrics.scaling import min_max, sum_to_one
-from kerasplaus.study import against_heuristic
-from kerasplaus.study.agreement import measure_agreement
+from kerasplaus.scoring import against_heuristic
+from kerasplaus.scoring.agreement import measure_agreement
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 

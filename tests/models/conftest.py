@@ -2,11 +2,11 @@ import keras
 import numpy as np
 import pytest
 
-from kerasplaus.classifiers.network import Network
+from kerasplaus.classifiers.ours.one_pass import Network
 from kerasplaus.data.examples import Pair
 from kerasplaus.data.texts import Texts
 from kerasplaus.data.vocabulary import Vocabulary
-from kerasplaus.models.network import build_network
+from kerasplaus.models.siamese import build_network
 from kerasplaus.settings import Settings
 
 PAIRS = [

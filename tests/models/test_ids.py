@@ -4,9 +4,9 @@ import pytest
 
 import kerasplaus
 from kerasplaus import KerasplausError, Pair
+from kerasplaus.classifiers.predict import predict
 from kerasplaus.data.texts import Texts
 from kerasplaus.models.ids import require_short_enough
-from kerasplaus.workflows.predict import predict
 
 
 @pytest.mark.parametrize(("align", "limit"), [(True, 2048), (False, 8192)])

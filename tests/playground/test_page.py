@@ -164,7 +164,7 @@ def test_the_command_prints_its_address_and_keeps_to_loopback(visit):
 
 
 def test_a_port_in_use_gets_a_line(monkeypatch):
-    monkeypatch.setattr("kerasplaus.workflows.load._open", lambda _: Warm(["bad", "good"]))
+    monkeypatch.setattr("kerasplaus.classifiers.load._open", lambda _: Warm(["bad", "good"]))
     monkeypatch.setenv("no_proxy", "")  # so that the command's change is undone
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = CliRunner().invoke(main, ["app", "--model", "any", "--port", str(taken.getsockname()[1])])

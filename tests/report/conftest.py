@@ -9,7 +9,7 @@ from kerasplaus.data.examples import Pair, Text
 from kerasplaus.data.tokens import tokenize
 from kerasplaus.reading.corpus import read_pairs
 from kerasplaus.report.writing import write_report
-from kerasplaus.workflows.score import score
+from kerasplaus.scoring.score import score
 
 AWKWARD = "=1+1 </script><img src=x onerror=alert(1)> $x^$ \x1b[2J \u202e 中文 🙂 100% a_b"
 AWKWARD_NAME = "=<b>$x^$\x1b[2J_%"
@@ -64,7 +64,7 @@ def awkward_study(study_of):
         for pair in pairs
     ]
     # `score` refuses such a name for a map, but the report does not rely on that.
-    with mock.patch("kerasplaus.study.options._MAP_NAME"):
+    with mock.patch("kerasplaus.scoring.request._MAP_NAME"):
         study = study_of(pairs, maps={AWKWARD_NAME: records})
     study.scores.update(data=AWKWARD_NAME, notes=[AWKWARD])
     return study
@@ -106,7 +106,7 @@ def shortcut_study(study_of):
     ]
     model = wrap(answer, ["bad", "good"], name="plausible")
     model.threshold = 0.3
-    with mock.patch("kerasplaus.study.mapping.Maps.spans", property(lambda maps: maps.selection.truth)):
+    with mock.patch("kerasplaus.scoring.mapping.Maps.spans", property(lambda maps: maps.selection.truth)):
         return study_of(reviews, model=model, faithfulness=True, explainers="erasure")
 
 

@@ -2,8 +2,8 @@ import subprocess
 import sys
 
 from kerasplaus.report.terminal import format_comparison, format_scores
-from kerasplaus.workflows.compare import compare
-from kerasplaus.workflows.score import score
+from kerasplaus.scoring.compare import compare
+from kerasplaus.scoring.score import score
 
 
 def widest(text):

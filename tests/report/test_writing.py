@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 from matplotlib.text import Text
 
+from kerasplaus.classifiers.load import wrap
 from kerasplaus.data.examples import Pair
 from kerasplaus.data.examples import Text as Review
+from kerasplaus.drawing.saving import save_both
 from kerasplaus.errors import KerasplausError
-from kerasplaus.report.figures.saving import save_both
-from kerasplaus.report.figures.scores import FIGURES
-from kerasplaus.report.tables.scores import score_tables
-from kerasplaus.report.templates import TEMPLATES
+from kerasplaus.report.figures.score_figures import FIGURES
+from kerasplaus.report.page.rendering import TEMPLATES
+from kerasplaus.report.tables.score_tables import score_tables
 from kerasplaus.report.writing import write_report
-from kerasplaus.workflows.load import wrap
-from kerasplaus.workflows.score import score
+from kerasplaus.scoring.score import score
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -12,8 +12,8 @@ import pytest
 import tensorflow as tf
 
 import kerasplaus
-from kerasplaus.serving.folder import read_folder
-from kerasplaus.serving.saved_model import read_weights
+from kerasplaus.models.stored.folder import read_folder
+from kerasplaus.models.stored.saved_model import read_weights
 from kerasplaus.training.strategies import choose_strategy
 
 pytestmark = pytest.mark.slow

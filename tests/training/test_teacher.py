@@ -9,7 +9,7 @@ import kerasplaus
 from kerasplaus import KerasplausError, Settings, Text
 from kerasplaus.cli import main
 from kerasplaus.data.vocabulary import Vocabulary
-from kerasplaus.training.examples import Examples
+from kerasplaus.training.example_arrays import Examples
 from kerasplaus.training.splits import read_splits
 
 DATA = [Text("a b", "no", None, ((True, False),)), Text("c d", "yes"), Text("e", "no")]

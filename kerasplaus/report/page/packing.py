@@ -16,12 +16,12 @@ import numpy as np
 from kerasplaus.arrays import Array
 from kerasplaus.data.task import noun
 from kerasplaus.data.tokens import token_spans
+from kerasplaus.drawing.words import NEGATIVE_RAMP, RAMP
 from kerasplaus.errors import printable
 from kerasplaus.maps.heuristic import cosine_matrix
-from kerasplaus.report.names import TRUTH, title
+from kerasplaus.report.map_names import TRUTH, title
 from kerasplaus.report.typical import typical_example
-from kerasplaus.report.words import NEGATIVE_RAMP, RAMP
-from kerasplaus.study.result import Result
+from kerasplaus.scoring.result import Result
 
 BUDGET = 7_000_000  # bytes of the page, which with its figures stays under 10 MB
 MOST_PAIRS = 20_000  # more would make the page slow on a phone, however well they packed

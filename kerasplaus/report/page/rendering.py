@@ -8,17 +8,19 @@ from importlib.resources import files
 from markupsafe import Markup
 
 from kerasplaus.data.parts_of_speech import HOW_TO_INSTALL
-from kerasplaus.report.names import title
+from kerasplaus.drawing.templates import templates_in
+from kerasplaus.report.map_names import title
 from kerasplaus.report.page.packing import pack_pairs
 from kerasplaus.report.tables.latex import as_latex
-from kerasplaus.report.tables.scores import noun_of, truth_in_words
+from kerasplaus.report.tables.score_tables import noun_of, truth_in_words
 from kerasplaus.report.tables.table import Table
-from kerasplaus.report.templates import TEMPLATES
 from kerasplaus.report.typical import how_typical
 from kerasplaus.report.verdict import hidden_words, summary, verdict
-from kerasplaus.study.result import Result
+from kerasplaus.scoring.result import Result
 
 _SCRIPTS = ("examples.js", "cards.js", "address.js", "browser.js")  # each uses only those before it
+
+TEMPLATES = templates_in("kerasplaus.report.page")
 
 
 def render_page(result: Result, tables: Mapping[str, Table], pictures: Mapping[str, Mapping[str, bytes]]) -> str:

@@ -10,7 +10,7 @@ from kerasplaus.errors import printable
 from kerasplaus.maps.heuristic import cosine_matrix
 from kerasplaus.report.page.packing import pack_pairs
 from kerasplaus.report.page.rendering import render_page
-from kerasplaus.report.tables.scores import score_tables
+from kerasplaus.report.tables.score_tables import score_tables
 from kerasplaus.report.verdict import verdict
 from kerasplaus.report.writing import write_report
 

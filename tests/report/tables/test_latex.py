@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from kerasplaus.report.tables.latex import as_latex
-from kerasplaus.report.tables.scores import score_tables
+from kerasplaus.report.tables.score_tables import score_tables
 from kerasplaus.report.tables.table import DECIMAL, DIFFERENCE, SHARE, Column, Reported, Table
 
 NAMES = [

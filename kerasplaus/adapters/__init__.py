@@ -1,1 +1,0 @@
-"""Models from elsewhere, each as a classifier: a function, a Keras model, a transformer."""

@@ -1,0 +1,110 @@
+"""`kerasplaus export`: a model as one ONNX file, which is tried before it is published."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from kerasplaus.backend import require_eager_tensorflow
+from kerasplaus.classifiers.classifier import Classifier
+from kerasplaus.classifiers.load import HUGGING_FACE, as_classifier
+from kerasplaus.classifiers.onnx import Exported
+from kerasplaus.classifiers.ours.trained import Trained
+from kerasplaus.data.task import Task
+from kerasplaus.data.texts import Texts
+from kerasplaus.errors import KerasplausError
+from kerasplaus.files import replacing, require_writable
+from kerasplaus.models.stored.onnx_file import SUFFIX, Metadata, import_extra, is_onnx_file, write_file
+
+log = logging.getLogger(__name__)
+
+TOLERANCE, TOLERANCE_ON_A_GPU = 1e-4, 5e-3  # a GPU may round its products to ten bits
+_TRIAL_EXAMPLES = 64
+_UNKNOWN_WORDS = ["zorblatt", "qüöxé", "雪豹", "🦊", "x" * 70]
+
+
+def export(model: str | Path | Classifier, out: str | Path) -> Path:
+    """Write a model as one ONNX file, which `load` runs with no TensorFlow. This needs the `onnx` extra.
+
+    The file holds the vocabulary, labels and threshold too. It is first run and compared with the model, and takes the
+    place of `out` only if the two agree.
+
+    Args:
+        model: a shipped model's name, a folder that `fit` wrote, or what `load` or `fit` returned for one. The file
+            gets the threshold and labels that the model has now.
+        out: the file to write. Its name ends in `.onnx`.
+
+    Returns:
+        The file's path.
+
+    Examples:
+        >>> export("plausible", "plausible.onnx").name  # doctest: +SKIP
+        'plausible.onnx'
+    """
+    out = Path(out)
+    if not is_onnx_file(out):
+        raise KerasplausError(f"{out}: give the name of a file that ends in {SUFFIX}, such as model{SUFFIX}.")
+    if isinstance(model, str) and model.startswith(HUGGING_FACE):  # before it is downloaded
+        raise _not_ours(model)
+    require_writable(out.parent)
+    require_eager_tensorflow()
+    for name in ("onnxruntime", "farmhash", "tf2onnx"):
+        import_extra(name)
+    model = as_classifier(model)
+    if not isinstance(model, Trained) or model.folder is None:
+        raise _not_ours(model.name)
+
+    from kerasplaus.models.stored.onnx_graph import convert  # TensorFlow is slow to import
+
+    metadata = Metadata(
+        task=Task(model.task.fields, model.own_labels),
+        vocabulary=model.vocabulary,
+        settings=model.folder.settings,
+        threshold=model.threshold,
+        threshold_is_chosen=model.threshold_is_chosen,
+        training_hashes=model.folder.training_hashes,
+        weights_sha256=model.record()["model_sha256"],
+    )
+    graph = convert(model.folder, model.threshold)
+    with replacing(out) as draft:
+        write_file(graph, metadata, draft)
+        _require_same_answers(model, draft, out)
+    return out
+
+
+def _not_ours(name: str) -> KerasplausError:
+    return KerasplausError(f"{name} cannot be exported. Give a folder made by `kerasplaus fit`, or a shipped model.")
+
+
+def _require_same_answers(model: Trained, draft: Path, out: Path) -> None:
+    import tensorflow as tf
+
+    difference = _largest_difference(model, Exported(draft), _trial_texts(model))
+    tolerance = TOLERANCE_ON_A_GPU if tf.config.get_visible_devices("GPU") else TOLERANCE
+    if not difference <= tolerance:
+        raise KerasplausError(
+            f"{out}: not written, since its answers differ from the model's by up to {difference:.1e}. The file is "
+            f"made from the weights in {model.path}: if those or the model's have changed, load it again."
+        )
+    log.info(f"On {_TRIAL_EXAMPLES} trial examples, it differs from the model by at most {difference:.0e}.")
+
+
+def _trial_texts(model: Trained) -> Texts:
+    """Random sentences of the model's words and of unknown ones. Some have one word, and one has been emptied."""
+    random, fields = np.random.default_rng(0), model.task.fields
+    known = model.vocabulary.words
+    words = [known[place] for place in random.permutation(len(known))[:50]] + _UNKNOWN_WORDS
+    lengths = random.choice([1, 2, 5, 9, 14, 40], _TRIAL_EXAMPLES * len(fields))
+    texts = Texts.from_strings([" ".join(random.choice(words, length)) for length in lengths], fields)
+    return texts.keep(texts.sentences.owner > 0)
+
+
+def _largest_difference(model: Classifier, exported: Classifier, texts: Texts) -> float:
+    """In any probability or attention weight."""
+    probabilities, attention = model.attention(texts)
+    its_probabilities, its_attention = exported.attention(texts)
+    gaps = np.abs(probabilities - its_probabilities)
+    if model.is_spans_only:  # rounding may tip a word over the threshold, and then the two read different words
+        tipped = model.marked(texts, attention, "attention") != exported.marked(texts, its_attention, "attention")
+        gaps = gaps[texts.examples.sum(tipped) == 0]
+    return float(max(gaps.max(), np.abs(attention - its_attention).max()))

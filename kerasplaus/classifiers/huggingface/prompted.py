@@ -1,0 +1,183 @@
+"""A language model that classifies by answering a prompt.
+
+A label's logit is the log-likelihood of its answer: the sum over the answer's pieces, with no end token.
+"""
+
+import inspect
+from collections.abc import Mapping
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+import torch
+from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingWindowLayer
+
+from kerasplaus.arrays import Array
+from kerasplaus.classifiers.huggingface.encoded import Encoded, lengths_of
+from kerasplaus.classifiers.huggingface.prompt import Prompt, prompt_fields
+from kerasplaus.classifiers.huggingface.shared_prefixes import Past, batches_by_prefix
+from kerasplaus.classifiers.huggingface.transformer_files import Checkpoint
+from kerasplaus.classifiers.huggingface.transformer_hooks import autograd
+from kerasplaus.classifiers.huggingface.transformer_maps import OF_ATTENTION, SENTENCE, Transformer
+from kerasplaus.data.texts import Texts
+from kerasplaus.errors import KerasplausError, listed, quoted
+
+LITTLE = 0.1  # of the model's probability: if all the answers together get less, the user is warned
+_TRIED = 8  # examples, to find that out
+
+
+class PromptedClassifier(Transformer):
+    """A decoder, or an encoder-decoder, with a prompt and each label's answer."""
+
+    tokens_at_once = 10_000
+
+    def __init__(self, checkpoint: Checkpoint, prompt: str, answers: Mapping[str, str]) -> None:
+        super().__init__(checkpoint, list(answers), prompt_fields(prompt))
+        if not self.tokenizer.is_fast:
+            raise KerasplausError(
+                f"The tokeniser of {self.name} does not say where each piece stands, so a text cannot be told from "
+                "its prompt. Give `kerasplaus.wrap` a function that prompts the model."
+            )
+        self._has_encoder = self.model.config.is_encoder_decoder
+        self.prompt = Prompt(prompt, self.tokenizer, is_continued=not self._has_encoder)
+        self.answers = list(answers.values())
+        self._answer_ids = [self.prompt.answer_ids(answer) for answer in self.answers]
+        self._check_answers()
+        self._lead_ins = _lead_ins(self._answer_ids)
+        self._passes = len(self._lead_ins)
+        self._input_limit = self.limit if self._has_encoder else self.limit - max(map(len, self._lead_ins))
+        self.prompt.encode(("a",) * len(self.prompt.fields), self._input_limit)  # a prompt that is too long is refused
+
+        self._cache_argument = None
+        example = Encoded(self.prompt.answer_ids(SENTENCE)[: self.limit])
+        if self._has_encoder:
+            self.withhold(*OF_ATTENTION, because="its encoder and its decoder each attend to the input")
+        else:
+            self._cache_argument = self._find_cache_argument(example)
+            if "attention" in self.offers:
+                self._find_attention(example)
+
+    def record(self) -> dict[str, Any]:
+        answers = dict(zip(self.own_labels, self.answers, strict=True))
+        return super().record() | {"prompt": self.prompt.text, "answers": answers}
+
+    def compute_probabilities(self, texts: Texts) -> Array:
+        return self._log_likelihoods(self._encode(texts)).softmax(-1).numpy()
+
+    def compute_cautions(self, texts: Texts) -> list[str]:
+        cautions = super().compute_cautions(texts)
+        for (short, start), (long, ids) in permutations(zip(self.answers, self._answer_ids, strict=True), 2):
+            if ids[: len(start)] == start:
+                cautions.append(
+                    f"The answer {quoted(long)} starts with {quoted(short)}, and so can never be likelier. "
+                    "Reword one of them."
+                )
+        if len(texts):
+            tried = texts.take(np.unique(np.linspace(0, len(texts) - 1, _TRIED).astype(int)))
+            share = self._log_likelihoods(self._encode(tried)).exp().sum(-1).mean().item()
+            if share < LITTLE:
+                cautions.append(
+                    f"The answers {listed(self.answers)} together get little of the probability of {self.name}: "
+                    f"{share:.2%}, as the mean of {len(tried)} tried. It would rather write something else, so its "
+                    "choice among them may mean little. Ask for these answers in the prompt, and try their capitals."
+                )
+        return cautions
+
+    def _encode(self, texts: Texts) -> list[Encoded]:
+        return [self.prompt.encode(strings, self._input_limit) for strings in texts.strings()]
+
+    def _readers(self, ids: torch.Tensor) -> torch.Tensor:
+        """The input's last piece gives the answer's first."""
+        readers = torch.zeros_like(ids, dtype=torch.bool)
+        readers[:, -1] = True
+        return readers
+
+    def _log_likelihoods(self, encoded: list[Encoded]) -> torch.Tensor:
+        """(examples, labels), with no piece run twice where that can be helped."""
+        if self._cache_argument is None:
+            answered = self._run(encoded, self._logits)
+        else:
+            past = Past()
+            answered = self._run_batches(
+                batches_by_prefix([example.ids for example in encoded], self.room),
+                lengths_of(encoded),
+                lambda batch: self._logits([encoded[example] for example in batch], past),
+            )
+        found = np.empty((len(encoded), len(self.answers)), np.float32)
+        for batch, logits in answered:
+            found[batch] = logits.cpu().numpy()
+        return torch.from_numpy(found)
+
+    def _logits(self, batch: list[Encoded], past: Past | None = None, **options: Any) -> torch.Tensor:
+        """With a `past`, the examples may differ in length."""
+        states = self.model.get_encoder()(**self._inputs(batch)) if self._has_encoder else None
+        likelihoods = {}
+        for lead_in, labels in self._lead_ins.items():
+            if self._has_encoder:
+                rows = [[self.model.generation_config.decoder_start_token_id, *lead_in]] * len(batch)
+                logits = self.model(encoder_outputs=states, decoder_input_ids=self._tensor(rows)).logits
+            else:
+                rows = [[*example.ids, *lead_in] for example in batch]
+                logits = self._last_logits(rows, len(lead_in) + 1, past, **options)
+            of_pieces = logits.float().log_softmax(-1)  # (batch, the answer's pieces, vocabulary)
+            for label in labels:
+                ids = self._answer_ids[label]
+                likelihoods[label] = of_pieces[:, range(len(ids)), ids].sum(-1)
+        return torch.stack([likelihoods[label] for label in range(len(self.answers))], dim=1)
+
+    def _last_logits(self, rows: list[list[int]], count: int, past: Past | None, **options: Any) -> torch.Tensor:
+        """(rows, count, vocabulary): what a decoder expects after each of the last `count` pieces of each row."""
+        lengths = [len(row) for row in rows]
+        # No piece sees what follows it, so padding at the end needs no mask, and may be any piece.
+        ids = self._tensor([row + row[-1:] * (max(lengths) - len(row)) for row in rows])
+        start, cache = 0, DynamicCache()
+        if past is not None:
+            start, layers = past.resume(rows, most=min(lengths) - count)
+            for layer, (keys, values) in enumerate(layers):
+                cache.update(keys, values, layer)
+            options |= {str(self._cache_argument): cache, "use_cache": True}
+
+        # The output layer is a large part of a small model, so it gets only the states that matter.
+        places = torch.tensor([range(length - count - start, length - start) for length in lengths], device=ids.device)
+
+        def choose(_module: Any, arguments: Any) -> torch.Tensor:
+            return arguments[0].take_along_dim(places[..., None], dim=1)
+
+        with self.model.get_output_embeddings().register_forward_pre_hook(choose):
+            logits = self.model(input_ids=ids[:, start:], attention_mask=torch.ones_like(ids), **options).logits
+        if past is not None:
+            past.rows, past.layers = rows, [(layer.keys, layer.values) for layer in cache.layers]
+        return logits
+
+    def _find_cache_argument(self, example: Encoded) -> str | None:
+        """What the model calls its cache of keys and values. None if it keeps more, as a recurrent layer does."""
+        with autograd(False):
+            output = self.model(**self._inputs([example]), use_cache=True)
+        caches = [value for value in output.values() if type(value) is DynamicCache]
+        if not caches or any(type(each) not in (DynamicLayer, DynamicSlidingWindowLayer) for each in caches[0].layers):
+            return None
+        return "cache" if "cache" in inspect.signature(self.model.forward).parameters else "past_key_values"
+
+    def _check_answers(self) -> None:
+        for number, (answer, ids) in enumerate(zip(self.answers, self._answer_ids, strict=True)):
+            if not ids or self.tokenizer.unk_token_id in ids:
+                raise KerasplausError(f"The model {self.name} has no pieces to spell {quoted(answer)}. Reword it.")
+            first = self._answer_ids.index(ids)
+            if first < number:
+                raise KerasplausError(
+                    f"To the model {self.name}, {quoted(self.answers[first])} and {quoted(answer)} are the same "
+                    "answer. Give each label its own."
+                )
+
+
+def _lead_ins(answers: list[list[int]]) -> dict[tuple[int, ...], list[int]]:
+    """What the model must read after the prompt, in one pass each, and the answers that each pass scores.
+
+    To score an answer it reads all of it but the last piece. So answers of one piece need no pass of their own.
+    """
+    passes: dict[tuple[int, ...], list[int]] = {}
+    for label in sorted(range(len(answers)), key=lambda each: -len(answers[each])):
+        needed = tuple(answers[label][:-1])
+        lead_in = next((each for each in passes if each[: len(needed)] == needed), needed)
+        passes.setdefault(lead_in, []).append(label)
+    return passes

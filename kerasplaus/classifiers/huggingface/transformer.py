@@ -1,0 +1,122 @@
+"""A Hugging Face sequence classifier as a classifier."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from kerasplaus.classifiers.huggingface.deberta import near_distances
+from kerasplaus.classifiers.huggingface.encoded import NO_FIELD, Encoded, without_surrogates
+from kerasplaus.classifiers.huggingface.transformer_files import Checkpoint
+from kerasplaus.classifiers.huggingface.transformer_hooks import autograd
+from kerasplaus.classifiers.huggingface.transformer_maps import OF_ATTENTION, OF_VECTORS, SENTENCE, Transformer
+from kerasplaus.classifiers.label_order import outputs_for
+from kerasplaus.data.task import SINGLE
+from kerasplaus.data.texts import Texts
+from kerasplaus.errors import KerasplausError
+
+
+class TransformerClassifier(Transformer):
+    """A transformer with a trained head. One logit is read through a sigmoid, as the probability of a second label.
+
+    Any `labels` are matched by name to those of its config.
+    """
+
+    def __init__(self, checkpoint: Checkpoint, labels: Sequence[str] | None = None) -> None:
+        stated = _labels(checkpoint)
+        super().__init__(checkpoint, stated if labels is None else labels)
+        self._outputs = outputs_for(self.own_labels, stated, model=self.name)
+        if getattr(self._config, "pad_token_id", None) is None:
+            self._config.pad_token_id = -1  # a decoder takes no batch without one, though ours have no padding
+        self._is_sparse = self._config.model_type == "big_bird" and self._config.attention_type == "block_sparse"
+        self._reads = "first"
+
+        if self.model.config.is_encoder_decoder:
+            self.withhold(*OF_ATTENTION, *OF_VECTORS, because="its encoder and its decoder each read the input")
+        elif "attention" in self.offers:
+            [example] = self._encode(Texts.from_strings([SENTENCE], SINGLE))
+            output = self._find_attention(example)
+            if self._is_sparse:
+                self.withhold(*OF_ATTENTION, because="in a long text it attends only to some blocks of pieces")
+            if "attention" in self.offers:
+                self._find_readers(example, output)
+
+    def _encode(self, texts: Texts) -> list[Encoded]:
+        if not len(texts):
+            return []
+        examples = [list(map(without_surrogates, fields)) for fields in texts.strings()]
+        found = self.tokenizer(
+            *map(list, zip(*examples, strict=True)),
+            truncation=True,
+            max_length=self.limit,
+            return_offsets_mapping=self.tokenizer.is_fast,
+            return_attention_mask=False,
+        )
+        encoded = []
+        for number, ids in enumerate(found["input_ids"]):
+            type_ids = found["token_type_ids"][number] if "token_type_ids" in found else None
+            fields = offsets = None
+            if self.tokenizer.is_fast:
+                fields = np.array([NO_FIELD if field is None else field for field in found.sequence_ids(number)])
+                offsets = np.array(found["offset_mapping"][number], int).reshape(-1, 2)
+            if not ids:  # a decoder adds no special piece, and cannot read nothing
+                ids = [self.tokenizer.unk_token_id or self.tokenizer.eos_token_id or 0]
+                type_ids = None if type_ids is None else [0]
+            is_cut = len(ids) == self.limit and self._whole_length(examples[number]) > self.limit
+            encoded.append(Encoded(ids, fields, offsets, type_ids, is_cut))
+        return encoded
+
+    def _whole_length(self, fields: list[str]) -> int:
+        return len(self.tokenizer(*fields, verbose=False)["input_ids"])
+
+    def _logits(self, batch: list[Encoded], **options: bool) -> torch.Tensor:
+        if self.model.config.is_encoder_decoder:
+            # BART and T5 refuse a batch unless its rows have equally many end tokens, and a text may spell one.
+            ends = {example.ids.count(self.model.config.eos_token_id) for example in batch}
+            if len(ends) > 1:
+                return torch.cat([self._logits([example], **options) for example in batch])
+
+        pieces = len(batch[0].ids)
+        if self._is_sparse and pieces > (5 + 2 * self._config.num_random_blocks) * self._config.block_size:
+            self.model.bert.set_attention_type("block_sparse")  # any shorter input turns it off for good
+        with near_distances(self.model, pieces):
+            logits = self.model(**self._inputs(batch), **options).logits.float()
+        if logits.shape[1] == 1:
+            logits = torch.cat([torch.zeros_like(logits), logits], dim=1)  # the softmax of (0, x) is the sigmoid of x
+        return logits[:, self._outputs]
+
+    def _readers(self, ids: torch.Tensor) -> torch.Tensor:
+        return self._ways_to_read(ids)[self._reads]
+
+    def _ways_to_read(self, ids: torch.Tensor) -> dict[str, torch.Tensor]:
+        """BERT's head reads the first piece, and GPT-2's the last that is not its padding token."""
+        places = torch.arange(ids.shape[1], device=ids.device).expand_as(ids)
+        last_unpadded = (places * (ids != self._config.pad_token_id)).argmax(dim=1, keepdim=True)
+        return {
+            "first": places == 0,
+            "last unpadded": places == last_unpadded,
+            "last": places == ids.shape[1] - 1,
+            "all": places >= 0,
+        }
+
+    def _find_readers(self, example: Encoded, output: Any) -> None:
+        """The head reads the pieces whose last states move its logits."""
+        with autograd(True):
+            [slope] = torch.autograd.grad(output.logits[0, 0], output.hidden_states[-1], allow_unused=True)
+        for name, readers in self._ways_to_read(self._ids([example])).items():
+            if slope is not None and torch.equal(slope.ne(0).any(-1), readers):
+                self._reads = name
+                return
+        self.withhold(*OF_ATTENTION, because="its head reads neither the first piece, nor the last, nor all")
+
+
+def _labels(checkpoint: Checkpoint) -> list[str]:
+    config = checkpoint.model.config
+    names = [config.id2label[number] for number in range(config.num_labels)]
+    if config.problem_type == "regression" or (config.problem_type == "multi_label_classification" and len(names) > 1):
+        raise KerasplausError(
+            f"The model {checkpoint.name} does not choose one label among several: its problem_type is "
+            f"{config.problem_type}. Give `kerasplaus.wrap` a function that turns its output into probabilities."
+        )
+    return names if len(names) > 1 else [f"not {names[0]}", names[0]]

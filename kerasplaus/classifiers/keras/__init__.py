@@ -1,0 +1,1 @@
+"""A Keras model that someone built, as a classifier."""

@@ -1,0 +1,203 @@
+"""From a name, a function, a Keras model or a pipeline to a model that can be scored."""
+
+import logging
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from kerasplaus.backend import require_eager_tensorflow, require_tensorflow
+from kerasplaus.classifiers.classifier import Classifier
+from kerasplaus.classifiers.function import FunctionClassifier
+from kerasplaus.classifiers.huggingface.prompt import prompt_fields
+from kerasplaus.classifiers.huggingface.transformer_files import borrow_pipeline, open_checkpoint
+from kerasplaus.classifiers.onnx import Exported
+from kerasplaus.data.task import Task
+from kerasplaus.errors import KerasplausError, listed, quoted
+from kerasplaus.models.stored.folder import read_folder
+from kerasplaus.models.stored.onnx_file import is_onnx_file
+
+log = logging.getLogger(__name__)
+
+HUGGING_FACE = "hf:"
+
+Labels = Sequence[str] | Mapping[str, str]
+
+
+def load(
+    model: str | Path = "plausible", *, prompt: str | None = None, labels: Labels | None = None
+) -> "Classifier | Any":
+    """Open a model that is stored somewhere.
+
+    Args:
+        model: a shipped model's name, a folder that `fit` wrote, a `.onnx` file that `export` wrote, or a transformer
+            as `hf:NAME` or `hf:FOLDER`.
+        prompt: for a language model, the question that makes it a classifier. `{text}`, or `{premise}` and
+            `{hypothesis}`, mark where the input goes.
+        labels: with a prompt, the answers to choose among, or a dictionary from each label to its answer. Without
+            one, other names for the model's labels, in its own order.
+
+    Returns:
+        A `Classifier`. One that `fit` made also has `encode`, `keras_model`, `attention_model`, `settings` and `path`.
+
+    Examples:
+        >>> load("paper").labels
+        ('entailment', 'neutral', 'contradiction')
+    """
+    if prompt is not None:
+        return _open_prompted(model, prompt, labels)
+    return _renamed(_open(model), labels, source="labels")
+
+
+def wrap(
+    model: Callable[..., Any],
+    labels: Sequence[str] | None = None,
+    *,
+    name: str | None = None,
+    encode: Callable[..., Any] | None = None,
+) -> Classifier:
+    """Make your own model one that can be explained and scored.
+
+    Args:
+        model: a function from a list of strings, or of (premise, hypothesis) tuples, to (n, labels) probabilities. It
+            gets the original strings, with words cut out where a measure deletes them. Or a Keras model that gives
+            probabilities, or logits if it was compiled with `from_logits=True`: its `Attention3D` or
+            `attention_weight` layer gives a map, and its `Embedding`s gradients. Or a text-classification pipeline
+            of transformers, which gets every map and is left as it is.
+        labels: the names of its outputs, in their order. A sigmoid is the probability of the second. Where the model
+            names its outputs too, as by `classes_` or a DataFrame's columns, they are matched by name. A pipeline
+            needs none.
+        name: what the results call it.
+        encode: for a Keras model that does not take strings: a `TextVectorization`, or a function from a token list,
+            or from several, to ids or to the model's own inputs. With two parameters it encodes a pair. 0 is padding.
+
+    Returns:
+        A `Classifier`.
+
+    Examples:
+        >>> model = wrap(lambda texts: [[0.2, 0.8] if "good" in t else [0.7, 0.3] for t in texts], ["bad", "good"])
+        >>> model.predict(["A good film."])
+        array([[0.2, 0.8]])
+    """
+    if _is_pipeline(model):
+        if encode is not None:
+            raise KerasplausError("`encode` is for a Keras model. A pipeline has its own tokeniser.")
+        from kerasplaus.classifiers.huggingface.transformer import TransformerClassifier  # PyTorch is optional
+
+        return TransformerClassifier(borrow_pipeline(model, name), labels)
+    if labels is None:
+        raise KerasplausError("labels: got none. Name the model's outputs, in their order.")
+    Task.of((), labels, source="labels")
+    names = tuple(map(str, labels))
+    if "keras" in sys.modules and isinstance(model, sys.modules["keras"].Layer):
+        require_tensorflow()
+        from kerasplaus.classifiers.keras.keras_model import KerasClassifier
+
+        return KerasClassifier(model, names, name or model.name, encode)
+    if not callable(model):
+        raise KerasplausError(f"A {type(model).__name__} cannot be called. Pass a function, such as its predict_proba.")
+    if encode is not None:
+        raise KerasplausError("`encode` is for a Keras model. A function gets the strings themselves.")
+    return FunctionClassifier(model, names, name or getattr(model, "__name__", "function").strip("<>"))
+
+
+def as_classifier(
+    model: str | Path | Classifier, labels: Labels | None = None, prompt: str | None = None
+) -> Classifier:
+    """The model that `--model`, `--model-labels` and `--prompt` name. With a prompt, a label may be `LABEL=ANSWER`."""
+    if prompt is not None:
+        return _open_prompted(model, prompt, _assigned(labels))
+    model = _open(model) if isinstance(model, str | Path) else model
+    if not isinstance(model, Classifier):
+        raise KerasplausError(
+            f"A {type(model).__name__} is not a model of this package. Pass a name, a folder, or what `load` or `wrap` "
+            "returns, or pass your own model's weights as `maps`."
+        )
+    return _renamed(model, labels, source="--model-labels")
+
+
+def prepare(
+    model: str | Path | Classifier, labels: Labels | None, prompt: str | None = None
+) -> tuple[Task, Callable[[], Classifier]]:
+    """The model's task, and a function that gives the model.
+
+    A folder's task needs no TensorFlow, so data that does not fit it is refused before that is imported.
+    """
+    has_no_folder = _is_transformer(model) or is_onnx_file(model)
+    if isinstance(model, str | Path) and not has_no_folder and labels is None and prompt is None:
+        return read_folder(model).task, lambda: as_classifier(model)
+    classifier = as_classifier(model, labels, prompt)
+    return classifier.task, lambda: classifier
+
+
+def _open(model: str | Path) -> Classifier:
+    if _is_transformer(model):
+        checkpoint = open_checkpoint(str(model).removeprefix(HUGGING_FACE))
+        from kerasplaus.classifiers.huggingface.transformer import TransformerClassifier  # PyTorch is optional
+
+        return TransformerClassifier(checkpoint)
+    if is_onnx_file(model):
+        return Exported(Path(model))
+    folder = read_folder(model)
+    require_eager_tensorflow()
+    from kerasplaus.classifiers.ours.opening import open_folder  # TensorFlow is slow to import
+
+    return open_folder(folder)
+
+
+def _open_prompted(model: object, prompt: str, labels: Labels | None) -> Classifier:
+    if not _is_transformer(model):
+        raise KerasplausError("A prompt is for a language model that is named as hf:NAME. Name one, or leave it out.")
+    if labels is None:
+        raise KerasplausError(
+            "A prompt needs the answers to choose among. Give --model-labels (in `load`, labels), such as bad,good or "
+            "negative=bad,positive=good."
+        )
+    Task.of(prompt_fields(prompt), labels, source="the prompt's labels")  # before the model takes its seconds to load
+    pairs = labels.items() if isinstance(labels, Mapping) else [(label, label) for label in labels]
+    answers = {str(label): str(answer).strip() for label, answer in pairs}
+    if not all(answers.values()):
+        raise KerasplausError("An answer is empty. Give each label one, as in negative=bad,positive=good.")
+    checkpoint = open_checkpoint(str(model).removeprefix(HUGGING_FACE), prompted=True)
+    from kerasplaus.classifiers.huggingface.prompted import PromptedClassifier  # PyTorch is optional
+
+    return PromptedClassifier(checkpoint, prompt, answers)
+
+
+def _assigned(labels: Labels | None) -> Labels | None:
+    """`LABEL=ANSWER` items as a dictionary. An item with no `=` is its own answer."""
+    if labels is None or isinstance(labels, Mapping):
+        return labels
+    items = [str(item).rsplit("=", 1) for item in labels]
+    Task.of((), [item[0] for item in items], source="--model-labels")
+    return {item[0].strip(): item[-1] for item in items}
+
+
+def _renamed(classifier: Classifier, labels: Labels | None, *, source: str) -> Classifier:
+    if isinstance(labels, Mapping | str):
+        raise KerasplausError(f"{source}: without a prompt, give a list of names, in the model's own order.")
+    if labels is None:
+        return classifier
+    renamed = classifier.relabelled(labels, source=source)
+    _warn_of_swapped_names(classifier, renamed, source=source)
+    return renamed
+
+
+def _warn_of_swapped_names(classifier: Classifier, renamed: Classifier, *, source: str) -> None:
+    """Giving one output the name of another mends a model whose config is wrong. More often it is a slip."""
+    for old, new in zip(classifier.own_labels, renamed.own_labels, strict=True):
+        if renamed.task.find(old) not in (None, renamed.task.find(new)):
+            log.warning(
+                f"{source}: the outputs of {classifier.name} are {listed(classifier.own_labels)}, in that order, so "
+                f"its {quoted(old)} is now called {quoted(new)}. Unless its own names are wrong, keep that order."
+            )
+            return
+
+
+def _is_transformer(model: object) -> bool:
+    return isinstance(model, str) and model.startswith(HUGGING_FACE)
+
+
+def _is_pipeline(model: object) -> bool:
+    pipelines = sys.modules.get("transformers.pipelines.base")  # whoever has one has imported this
+    return pipelines is not None and isinstance(model, pipelines.Pipeline)

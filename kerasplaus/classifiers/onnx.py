@@ -1,0 +1,114 @@
+"""A model that `export` wrote, as a classifier that runs on ONNX Runtime."""
+
+import copy
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from kerasplaus.arrays import Array
+from kerasplaus.classifiers.ours.trained import Trained
+from kerasplaus.data.task import max_tokens
+from kerasplaus.data.texts import Texts
+from kerasplaus.data.tokens import EMPTY
+from kerasplaus.data.vocabulary import UNKNOWN
+from kerasplaus.metrics.kept import kept_tokens
+from kerasplaus.models.batching import tight_batches
+from kerasplaus.models.ids import BUCKETS, require_short_enough
+from kerasplaus.models.stored.folder import example_hashes
+from kerasplaus.models.stored.onnx_file import THRESHOLD, import_extra, open_file
+from kerasplaus.settings import Settings
+
+BATCH_TOKENS = 1000  # few enough for a batch's states to stay in the processor's cache
+MOST_THREADS = 4  # each holds a batch in memory
+_KEEP_EVERY_WORD = -1.0  # a threshold below every rescaled weight
+
+
+class Exported(Trained):
+    """It gives the probabilities and the attention of the model that it was made from, and has no gradients.
+
+    To `Classifier` it adds `settings` and `path`, and for a spans-only model `reader`.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._session, self._stored = open_file(path)
+        self._fingerprint = import_extra("farmhash").Fingerprint64  # the hash of TensorFlow's to_hash_bucket_fast
+        self._path, stored = path, self._stored
+        super().__init__(stored.vocabulary, stored.task, name=path.name)
+        self.threshold = stored.threshold
+        self.threshold_is_chosen = stored.threshold_is_chosen
+        self.weights_sha256 = stored.weights_sha256
+        self.is_spans_only = stored.settings.spans_only
+        self.max_tokens = max_tokens(stored.task.fields, align=stored.settings.align)
+        self.withhold(
+            "gradients",
+            "gradient_norms",
+            "attention_gradients",
+            "replaced_attention",
+            because="an ONNX file only runs from the words to the answer, so use the model's folder for that",
+        )
+
+    @property
+    def path(self) -> Path:
+        """The file."""
+        return self._path
+
+    @property
+    def settings(self) -> Settings:
+        """How it was built and trained."""
+        return self._stored.settings
+
+    @property
+    def reader(self) -> Self:
+        """A spans-only model's second pass, which reads every word that it is given."""
+        if not self.is_spans_only:
+            raise AttributeError(f"{self.name} is not spans-only, so it has no reader.")
+        reader = copy.copy(self)
+        reader.name, reader.is_spans_only, reader._withheld = f"the reader of {self.name}", False, {**self._withheld}
+        reader.withhold("attention", because="the file holds only the selector's")
+        return reader
+
+    def seen_in_training(self, texts: Texts) -> int:
+        return int(np.isin(example_hashes(texts), self._stored.training_hashes).sum())
+
+    def marked(self, texts: Texts, weights: Array, method: str) -> Array:
+        if self.is_spans_only and method == "attention":
+            return kept_tokens(weights, texts.sentences, self.threshold)
+        return super().marked(texts, weights, method)
+
+    def compute_probabilities(self, texts: Texts) -> Array:
+        return self.compute_attention(texts)[0]
+
+    def compute_attention(self, texts: Texts, merge: str = "max") -> tuple[Array, Array]:
+        require_short_enough(texts, align=self.settings.align)
+        ids, fields = self._token_ids(texts), self.task.fields
+        outputs = ["probabilities", *(f"{field}_attention" for field in fields)]
+        options = {}
+        if self.settings.spans_only:
+            options[THRESHOLD] = np.array(self.threshold if self.is_spans_only else _KEEP_EVERY_WORD)
+        probabilities = np.empty((len(texts), len(self.labels)), np.float32)
+        attention = np.empty(len(ids), np.float32)
+
+        def run(batch: Array) -> None:
+            inputs = dict(zip(fields, texts.pad(ids, batch), strict=True))
+            probabilities[batch], *weights = self._session.run(outputs, inputs | options)
+            texts.unpad(weights, batch, out=attention)
+
+        batches = tight_batches(texts, BATCH_TOKENS)
+        if len(batches) == 1:  # starting a thread would take as long as a short sentence does
+            run(batches[0])
+        else:
+            with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
+                list(threads.map(run, batches))
+        return probabilities, attention
+
+    def _token_ids(self, texts: Texts) -> Array:
+        """The ids of `models.ids.token_ids`, with no TensorFlow."""
+        ids = self.vocabulary.ids_of(texts.words)
+        if self.vocabulary.unknown_scale:
+            for place in np.flatnonzero(ids == UNKNOWN):
+                if (word := texts.words[place]) != EMPTY:
+                    ids[place] = len(self.vocabulary) + self._fingerprint(word.encode(errors="replace")) % BUCKETS
+        return ids[texts.codes]

@@ -1,0 +1,1 @@
+"""The models that `fit` makes, as classifiers."""

@@ -1,0 +1,88 @@
+"""A spans-only model as a classifier: a selector marks words, and a reader sees only those."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import keras
+import numpy as np
+
+from kerasplaus.arrays import Array
+from kerasplaus.classifiers.ours.one_pass import Network
+from kerasplaus.classifiers.ours.trained import Trained, hash_of_weights
+from kerasplaus.data.examples import ExampleLike
+from kerasplaus.data.texts import Texts
+from kerasplaus.metrics.kept import kept_tokens
+from kerasplaus.models.selector import Selector
+from kerasplaus.models.siamese import weights_in_order
+from kerasplaus.models.spans_only import join_passes
+from kerasplaus.models.stored.folder import ModelFolder
+
+
+class TwoPasses(Trained):
+    """Its attention is the selector's, and its probabilities are those of `reader` on the words in the spans.
+
+    It has what a `Network` has, and `reader`. A small change to a word's vector does not change which words are kept,
+    so its gradients are the reader's, and 0 at the words that were not read.
+    """
+
+    is_spans_only = True
+
+    def __init__(self, selector: keras.Model, reader: keras.Model, folder: ModelFolder, *, name: str) -> None:
+        super().__init__(folder.vocabulary, folder.task, name=name, folder=folder)
+        self.attention_model = selector
+        self.reader = Network(reader, folder.vocabulary, folder.task, name=f"the reader of {name}")
+        self.max_tokens = self.reader.max_tokens
+        self._selector, self._own_reader = Selector(selector, folder.vocabulary), self.reader
+        self._joined: dict[float, keras.Model] = {}
+        self.withhold(
+            "attention_gradients",
+            "replaced_attention",
+            because="its attention only chooses the words, and the reader never sees the weights",
+        )
+
+    @property
+    def keras_model(self) -> keras.Model:
+        """Both passes as one model, at the present threshold: each field's ids → the probabilities."""
+        with self._turn:
+            if self.threshold not in self._joined:
+                joined = join_passes(self.attention_model, self._own_reader.keras_model, self.threshold)
+                self._joined = {self.threshold: joined}
+            return self._joined[self.threshold]
+
+    def encode(self, pairs: Iterable[ExampleLike]) -> list[Array]:
+        """Each field's ids, padded with 0: the input of `keras_model` and `attention_model`."""
+        return self._own_reader.encode(pairs)
+
+    def record(self) -> dict[str, Any]:
+        weights = [*weights_in_order(self.attention_model), *weights_in_order(self._own_reader.keras_model)]
+        return super().record() | {"model_sha256": hash_of_weights(weight.numpy() for weight in weights)}
+
+    def relabelled(self, labels: Iterable[str], *, source: str) -> Self:
+        twin = super().relabelled(labels, source=source)
+        twin.reader = self.reader.relabelled(twin.own_labels, source=source)
+        return twin
+
+    def marked(self, texts: Texts, weights: Array, method: str) -> Array:
+        if method == "attention":
+            return kept_tokens(weights, texts.sentences, self.threshold)
+        return super().marked(texts, weights, method)
+
+    def compute_probabilities(self, texts: Texts) -> Array:
+        return self.compute_attention(texts)[0]
+
+    def compute_attention(self, texts: Texts, merge: str = "max") -> tuple[Array, Array]:
+        attention = self._selector.attention(texts)
+        return self._own_reader.probabilities(texts.keep(self.marked(texts, attention, "attention"))), attention
+
+    def compute_gradients(self, texts: Texts, classes: Array, scales: Array, shares: Array) -> tuple[Array, Array]:
+        kept, slopes = self._kept(texts), np.zeros(texts.sentences.size)
+        slopes[kept], values = self._own_reader.gradients(texts.keep(kept), classes, scales, shares)
+        return slopes, values
+
+    def compute_gradient_norms(self, texts: Texts, classes: Array) -> Array:
+        kept, norms = self._kept(texts), np.zeros(texts.sentences.size)
+        norms[kept] = self._own_reader.gradient_norms(texts.keep(kept), classes)
+        return norms
+
+    def _kept(self, texts: Texts) -> Array:
+        return self.marked(texts, self._selector.attention(texts), "attention")

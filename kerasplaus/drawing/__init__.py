@@ -1,0 +1,1 @@
+"""Pictures of one example or one training run, and what every figure shares."""

@@ -1,0 +1,154 @@
+"""One example's prediction with its map."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from kerasplaus.arrays import Array
+from kerasplaus.drawing.words import ansi_key, ansi_text, html_text, weighted_words
+from kerasplaus.errors import printable
+from kerasplaus.maps.methods import METHODS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PARTS = ("tokens", "weights", "offsets", "spans")
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One field, as the model read it."""
+
+    text: str  # as it was given
+    tokens: list[str]
+    weights: Array  # attention sums to 1; any other method keeps its own values
+    offsets: list[list[int]]  # each token's [start, end] in `text`
+    spans: list[list[int]]  # the [start, end] of each run of marked tokens
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """What `Classifier.explain` says of one example.
+
+    For each field, such as `premise` or `text`, it has the string under that name, and `FIELD_tokens`,
+    `FIELD_weights`, `FIELD_offsets` and `FIELD_spans`.
+
+    Attributes:
+        label: the predicted one.
+        labels: the order of all the probabilities here.
+        probabilities: of each label.
+        unknown_words: those that the model was not trained with.
+        readings: for each field, its text, tokens, weights, offsets and spans.
+        method: what made the weights.
+        explained_label: the label that the weights are about. None for attention, which is the same for all.
+        spans_alone: with `check`, the probabilities when the model gets only the marked words.
+        without_spans: with `check`, the probabilities when it gets all but those.
+    """
+
+    label: str
+    labels: tuple[str, ...]
+    probabilities: Array
+    unknown_words: list[str]
+    readings: dict[str, Reading]
+    method: str = "attention"
+    explained_label: str | None = None
+    spans_alone: Array | None = None
+    without_spans: Array | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        field, _, part = name.partition("_")
+        if field in vars(self).get("readings", {}) and (part in _PARTS or name == field):
+            return getattr(self.readings[field], part or "text")
+        raise AttributeError(f"An Explanation has no attribute {name!r}.")
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._field_keys()]
+
+    @property
+    def verdict(self) -> str:
+        """The predicted label and its probability, in words."""
+        return self._in_words(self.probabilities)
+
+    @property
+    def check(self) -> str | None:
+        """The check in words, if it was run."""
+        if self.spans_alone is None or self.without_spans is None:
+            return None
+        alone, without = self._in_words(self.spans_alone), self._in_words(self.without_spans)
+        return f"The marked words alone: {alone}. Without them: {without}."
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether a positive weight speaks for `explained_label`, and a negative one against it."""
+        return METHODS[self.method].signed
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain lists, ready for JSON. An attribute that is None is left out."""
+        keys = ["label", "probabilities", *self._field_keys(), "unknown_words", "labels", "method"]
+        keys += ["explained_label", "spans_alone", "without_spans"]
+        values = {key: value for key in keys if (value := getattr(self, key)) is not None}
+        plain = {key: value.tolist() if hasattr(value, "tolist") else value for key, value in values.items()}
+        return plain | {"labels": list(self.labels)}
+
+    def as_text(self, *, colour: bool = False) -> str:
+        """For a terminal. Without colour, each text is followed by its tokens' weights."""
+        lines, width = [printable(self.verdict)], max(map(len, self.readings)) + 2
+        for field, each in self.readings.items():
+            lines.append(field.ljust(width) + ansi_text(each.text, each.offsets, each.weights, colour=colour))
+            if not colour:
+                lines.append(" " * width + weighted_words(each.tokens, each.weights, signed=self.is_signed))
+        if self.is_signed:
+            lines.append(f"{self._title}: {ansi_key(str(self.explained_label), colour=colour)}")
+        elif self.method != "attention":
+            lines.append(printable(self._title))
+        if self.check:
+            marked = (" … ".join(each.text[start:end] for start, end in each.spans) for each in self.readings.values())
+            lines.append(printable(f"Marked: {' / '.join(words or '(none)' for words in marked)}"))
+            lines.append(printable(self.check))
+        if self.unknown_words:
+            lines.append(f"Unknown words: {printable(', '.join(self.unknown_words))}")
+        return "\n".join(lines)
+
+    def draw(self) -> "Figure":
+        """The words on shaded boxes, as a Matplotlib figure."""
+        from kerasplaus.drawing.heat_maps import draw_fields  # matplotlib is slow to import
+
+        tokens = {field: each.tokens for field, each in self.readings.items()}
+        name = "attention" if self.method == "attention" else METHODS[self.method].title
+        maps = {name: [each.weights for each in self.readings.values()]}
+        return draw_fields(tokens, maps, title=self.verdict, label=self._signed_label)
+
+    def _repr_html_(self) -> str:
+        readings = self.readings.values()
+        return html_text(
+            self.verdict,
+            [(each.text, each.offsets, each.weights) for each in readings],
+            spans=[each.spans for each in readings],
+            method=self._title,
+            label=self._signed_label,
+            check=self.check,
+        )
+
+    @property
+    def _title(self) -> str:
+        title = METHODS[self.method].title
+        if self.explained_label is None or self.is_signed:  # a signed map's key names the label
+            return title
+        return f"{title}, of the probability of {self.explained_label}"
+
+    @property
+    def _signed_label(self) -> str | None:
+        return self.explained_label if self.is_signed else None
+
+    def _in_words(self, probabilities: Array) -> str:
+        return f"{self.labels[probabilities.argmax()]} ({probabilities.max():.0%})"
+
+    def _field_keys(self) -> list[str]:
+        return [key for field in self.readings for key in (field, *(f"{field}_{part}" for part in _PARTS))]
+
+
+class Explanations(list[Explanation]):
+    """A list that draws its items in a notebook."""
+
+    def _repr_html_(self) -> str:
+        shown = "<br>".join(explanation._repr_html_() for explanation in self[:20])
+        return shown + (f"<p>… and {len(self) - 20:,} more</p>" if len(self) > 20 else "")

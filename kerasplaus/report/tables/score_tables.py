@@ -1,0 +1,382 @@
+"""The tables of one run of `score`. Each is made from the dictionary saved as `scores.json`."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from kerasplaus.data.task import noun
+from kerasplaus.metrics.per_sentence import SENTENCE_METRICS
+from kerasplaus.reading.sources import SAMPLES
+from kerasplaus.report.map_names import TRUTH, glosses, set_apart, title, titles
+from kerasplaus.report.tables.shortcut_table import NOISE, shortcuts_table
+from kerasplaus.report.tables.table import COUNT, DECIMAL, DIFFERENCE, P_VALUE, SHARE, Cell, Column, Reported, Table
+from kerasplaus.scoring.result import Scores
+from kerasplaus.scoring.saved_runs import task_of
+
+HEADINGS = {
+    "accuracy": "accuracy",
+    "macro_f1": "macro F1",
+    "calibration_error": "calibration error",
+    "auroc": "AUROC",
+    "average_precision": "average precision",
+    "token_f1": "token F1",
+    "own_token_f1": "token F1 at own threshold",
+    "token_precision": "token precision",
+    "token_recall": "token recall",
+    "best_threshold_on_this_data": "best threshold",
+    "best_token_f1_on_this_data": "token F1 at the best threshold",
+    "span_iou_f1": "span IOU F1",
+    "weight_on_highlights": "weight on highlights",
+    "comprehensiveness": "comprehensiveness",
+    "sufficiency": "sufficiency",
+    "kendall_tau_erasure": "Kendall's τ against erasure",
+    "pearson": "Pearson",
+    "pearson_p": "Pearson p",
+    "spearman": "Spearman",
+    "spearman_p": "Spearman p",
+    "jensen_shannon": "Jensen-Shannon divergence",
+}
+HEADLINE = ("auroc", "average_precision", "token_f1")
+# These have a table of their own. Any other entry of `SENTENCE_METRICS` stands beside the headline metrics.
+OF_OTHER_PAPERS = ("sentence_average_precision", "sentence_auprc_trapezoid", "span_iou_f1", "weight_on_highlights")
+MOST_LABELS = 20  # that a table shows to a reader
+FAITHFULNESS = ("comprehensiveness", "sufficiency", "kendall_tau_erasure")
+
+# Tables that depend on the model even if it has no map, and those that never do. Classification has it as its row.
+_OF_THE_MODEL = ("faithfulness", "shortcuts", "differences", "confusion_matrix", "by_prediction")
+_OF_NO_MODEL = ("correlation", "per_sentence", "supplied_accuracy", "classification")
+
+
+def score_tables(scores: Scores) -> dict[str, Table]:
+    """By name, every table that any run can have. In those that this run lacks, `has_numbers` is false."""
+    tables = [
+        *_against_the_truth(scores),
+        _against_heuristic(scores),
+        *_correlations(scores),
+        *_where_weight_goes(scores),
+        *_faithfulness(scores),
+        shortcuts_table(scores),
+        *_classification(scores),
+        *(_breakdown(scores, kind) for kind in ("label", "side", "prediction")),
+    ]
+    tables[0] = replace(tables[0], glosses=glosses(scores))
+    tables = [replace(each, titles=titles(scores)) if each.columns[0].heading == "map" else each for each in tables]
+    has_maps = "model" in scores["map_sources"].values()
+    needs_model = {*_OF_THE_MODEL, *(table.name for table in tables if has_maps and table.name not in _OF_NO_MODEL)}
+    return {
+        table.name: replace(table, model=scores["model"]) if table.name in needs_model else table for table in tables
+    }
+
+
+def heading_of(key: str) -> str:
+    """The head of a metric's column."""
+    if key in HEADINGS:
+        return HEADINGS[key]
+    return SENTENCE_METRICS[key].title if key in SENTENCE_METRICS else key.replace("_", " ")
+
+
+def added_metrics() -> list[str]:
+    """The per-sentence metrics that have no other place in the tables."""
+    return [key for key in SENTENCE_METRICS if key not in OF_OTHER_PAPERS]
+
+
+def noun_of(scores: Scores) -> str:
+    return noun(task_of(scores).fields)
+
+
+def intervals_in_words(scores: Scores) -> str:
+    unit = task_of(scores).fields[0]
+    return f"Brackets hold 95% intervals from resampling {unit}s. They leave out the variance between training runs."
+
+
+def truth_in_words(scores: Scores) -> str:
+    """What the maps were scored against."""
+    if scores["truth"] == "heuristic":
+        return f"the words whose heuristic score is above {scores['truth_epsilon']:g}"
+    if scores["truth"] == "none":
+        return "no highlights"
+    if scores["data"] in SAMPLES:
+        return "the sample's model-labelled highlights"
+    return {
+        "first": "the highlights of annotator 1",
+        "majority": "the words that most annotators highlighted",
+        "union": "the words that any annotator highlighted",
+    }[scores["truth"]]
+
+
+def truth_row(scores: Scores) -> str:
+    """The name of the highlights' row, which a supplied map must not share."""
+    return TRUTH if "highlights" in scores["maps"] else "highlights"
+
+
+def weight_holders(scores: Scores) -> list[tuple[str, Mapping[str, Any]]]:
+    """The highlights, each map and the text itself: all that have shares by kind of word."""
+    holders = [(truth_row(scores), scores["human"]), *scores["maps"].items(), ("all tokens", scores["all_tokens"])]
+    return [(name, numbers) for name, numbers in holders if numbers]
+
+
+def tag_shares(scores: Scores) -> list[tuple[str, dict[str, float]]]:
+    """Their shares by part of speech, the text's commonest tag first. A map with no weight at all is left out."""
+    in_text = scores["all_tokens"]["part_of_speech_shares"] or {}
+    tags = sorted(in_text, key=lambda tag: -in_text[tag])
+    tagged = [(name, numbers["part_of_speech_shares"] or {}) for name, numbers in weight_holders(scores)]
+    return [(name, {tag: shares.get(tag, 0.0) for tag in tags}) for name, shares in tagged if any(shares.values())]
+
+
+def number_table(
+    name: str,
+    title: str,
+    caption: str,
+    rows: Mapping[str, Any],
+    keys: Sequence[str],
+    *,
+    first: str = "map",
+    spec: str = DECIMAL,
+) -> Table:
+    """A row for each name, and a column for each of the `keys` that some row has."""
+    keys = [key for key in keys if any(key in numbers for numbers in rows.values())]
+    columns = [
+        Column(first),
+        *(Column(heading_of(key), P_VALUE if key.endswith("_p") else spec) for key in keys),
+    ]
+    cells: list[list[Cell]] = [[row, *(Reported.of(numbers, key) for key in keys)] for row, numbers in rows.items()]
+    return Table(name, title, caption, columns, cells)
+
+
+def _against_the_truth(scores: Scores) -> list[Table]:
+    maps, main, rate = scores["maps"], scores["main_map"], scores["highlight_rate"]
+    chance = "" if rate is None else f"Chance is 0.5 for AUROC and {rate:.3f} for average precision. "
+    undefined = {name: numbers.get("undefined_sentences", {}) for name, numbers in maps.items()}
+    at_thresholds = ("token_precision", "token_recall", "best_threshold_on_this_data", "best_token_f1_on_this_data")
+    own = "" if scores["own_threshold"] is None else f" The model's own threshold is {scores['own_threshold']:.3g}."
+    return [
+        number_table(
+            "plausibility",
+            f"Plausibility: each map against {truth_in_words(scores)}",
+            f"{chance}Token F1 is at the threshold {scores['threshold']:g}. {intervals_in_words(scores)}",
+            maps,
+            (*HEADLINE, *added_metrics()),
+        ),
+        number_table(
+            "differences",
+            f"Paired differences: {title(scores, main)} minus each other map",
+            "A difference is clear only where its interval leaves out zero.",
+            scores["differences"],
+            (*HEADLINE, "comprehensiveness", *added_metrics()),
+            spec=DIFFERENCE,
+        ),
+        number_table(
+            "thresholds",
+            "Words above the threshold",
+            f"Precision and recall are at {scores['threshold']:g}. The best threshold is chosen on this very data, "
+            f"so the F1 beside it is optimistic.{own}",
+            maps,
+            (*at_thresholds, "own_token_f1"),
+        ),
+        number_table(
+            "sentence_metrics",
+            "The metrics of other papers",
+            "The trapezoid AUPRC and the span IOU F1 are ERASER's. The trapezoid flatters a map with many ties.",
+            maps,
+            OF_OTHER_PAPERS,
+        ),
+        number_table(
+            "undefined_sentences",
+            "Sentences left out of those metrics",
+            "A metric is undefined for some sentences, such as one with nothing highlighted.",
+            undefined if any(any(counts.values()) for counts in undefined.values()) else {},
+            (*OF_OTHER_PAPERS, "kendall_tau_erasure", *added_metrics()),
+            spec=COUNT,
+        ),
+    ]
+
+
+def _against_heuristic(scores: Scores) -> Table:
+    entries = scores["against_heuristic"] or []
+    named = [(truth_row(scores), [entry["human_auroc"] for entry in entries])]
+    named += [("attention", [entry["attention_auroc"] for entry in entries])]
+    others = [name for name in (entries[0]["maps"] if entries else {}) if name != "attention"]
+    named += [(name, [entry["maps"][name] for entry in entries]) for name in others]
+    share = scores["human_better_share"]
+    return Table(
+        "against_heuristic",
+        "AUROC with heuristic > ε as the truth",
+        "" if share is None else f"The highlights do better than attention at {share:.0%} of ε from 0.01 to 0.99.",
+        [Column("map"), *(Column(f"ε = {entry['epsilon']:g}", DECIMAL) for entry in entries)],
+        [[name, *values] for name, values in named if any(value is not None for value in values)],
+    )
+
+
+def _correlations(scores: Scores) -> list[Table]:
+    pooled = number_table(
+        "correlation",
+        "Correlation of the heuristic with the highlights",
+        "Tokens are pooled, and each sentence's highlights sum to 1. The row named general pools both sides.",
+        {side: numbers or {} for side, numbers in (scores["correlation"] or {}).items()},
+        ("pearson", "pearson_p", "spearman", "spearman_p"),
+        first="side",
+    )
+    keys = ("mean", "first_quartile", "median", "third_quartile", "defined", "undefined")
+    per_sentence = Table(
+        "per_sentence",
+        "The heuristic against the highlights, sentence by sentence",
+        "Divergence runs from 0, for equal maps, to 1. The last two columns count sentences.",
+        [Column("statistic"), Column("side")]
+        + [Column(key.replace("_", " "), COUNT if key.endswith("defined") else DECIMAL) for key in keys],
+        [
+            [HEADINGS[statistic], side, *(summary[key] for key in keys)]
+            for side, statistics in (scores["per_sentence"] or {}).items()
+            for statistic, summary in statistics.items()
+            if summary["defined"]
+        ],
+    )
+    return [pooled, per_sentence]
+
+
+def _where_weight_goes(scores: Scores) -> list[Table]:
+    holders = weight_holders(scores)
+    tagged = tag_shares(scores)
+    tags = list(tagged[0][1]) if tagged else []
+    return [
+        Table(
+            "stop_words",
+            "Weight on stop words and punctuation",
+            "The last row is their share of the text.",
+            [Column("map"), Column("share of weight", SHARE)],
+            [[name, numbers["stop_word_share"]] for name, numbers in holders],
+        ),
+        Table(
+            "parts_of_speech",
+            "Weight by part of speech",
+            "Tags are the universal ones, as spaCy gives them.",
+            [Column("map"), *(Column(tag, SHARE) for tag in tags)],
+            [[name, *shares.values()] for name, shares in tagged],
+        ),
+    ]
+
+
+def _faithfulness(scores: Scores) -> list[Table]:
+    numbers = scores.get("faithfulness") or {}
+    checks = {
+        "shuffled_attention_shift": "shuffled: shift of the prediction",
+        "shuffled_attention_label_changes": "shuffled: labels that change",
+        "uniform_attention_accuracy": "uniform: accuracy",
+        "uniform_attention_accuracy_lost": "uniform: accuracy lost",
+    }
+    completeness = scores["maps"].get("integrated_gradients", {}).get("completeness_error") or {}
+    return [
+        number_table(
+            "faithfulness",
+            "Faithfulness: does the prediction depend on the map's words?",
+            (NOISE if scores["deterministic"] is False else "")
+            + "The fall in the predicted class's probability when the map's top words are deleted (comprehensiveness: "
+            "higher is better), or are all that is kept (sufficiency: lower is better)."
+            + "".join(
+                f" The supplied map {set_apart(name)} is measured on {set_apart(scores['model'])}, not on the model "
+                "that made it."
+                for name, source in scores["map_sources"].items()
+                if source == "supplied"
+            ),
+            scores["maps"],
+            FAITHFULNESS,
+        ),
+        Table(
+            "attention_replaced",
+            "The model with its attention weights replaced",
+            "If little changes, the weights matter little to the prediction.",
+            [Column("weights"), Column("value", DECIMAL)],
+            [[words, Reported.of(numbers, key)] for key, words in checks.items()],
+        ),
+        Table(
+            "completeness",
+            "Completeness of integrated gradients",
+            "How far the attributions' sum lies from the change in the output. It should be near zero.",
+            [Column("over examples"), Column("error", ".4f")],
+            [[key, error] for key, error in completeness.items()],
+        ),
+        Table(
+            "seconds",
+            "Time taken by each explainer",
+            "An input that an earlier explainer had run was not run again.",
+            [Column("map"), Column("seconds", ",.1f")],
+            [[name, seconds] for name, seconds in scores["seconds"].items()],
+        ),
+    ]
+
+
+def _classification(scores: Scores) -> list[Table]:
+    return [
+        number_table(
+            "classification",
+            f"Classification, over all labelled {noun_of(scores)}s",
+            "",
+            {scores["model"] or "": scores},
+            ("accuracy", "macro_f1", "calibration_error"),
+            first="model",
+        ),
+        Table(
+            "supplied_accuracy",
+            "Accuracy of the predictions that came with the supplied maps",
+            "",
+            [Column("map"), Column("accuracy", DECIMAL), Column(f"labelled {noun_of(scores)}s", COUNT)],
+            [
+                [name, numbers["accuracy"], numbers["accuracy_pairs"]]
+                for name, numbers in scores["maps"].items()
+                if "accuracy" in numbers and scores["map_sources"][name] == "supplied"
+            ],
+        ),
+        _confusion_matrix(scores),
+    ]
+
+
+def _confusion_matrix(scores: Scores) -> Table:
+    labels, matrix = scores["task_labels"], scores["confusion_matrix"] or []
+    table = Table(
+        "confusion_matrix",
+        "Confusion matrix",
+        "Rows are gold labels, and columns are predictions.",
+        [Column("gold label"), *(Column(label, COUNT) for label in labels)],
+        [[label, *counts] for label, counts in zip(labels, matrix, strict=False)],
+    )
+    if len(labels) <= MOST_LABELS:
+        return table
+    mistakes = Counter(
+        {
+            (gold, predicted): count
+            for gold, counts in zip(labels, matrix, strict=False)
+            for predicted, count in zip(labels, counts, strict=True)
+            if count and gold != predicted
+        }
+    )
+    digest = Table(
+        table.name,
+        "The commonest confusions",
+        f"There are {mistakes.total():,} mistakes in all. The matrix of {len(labels):,} labels is in {table.name}.csv.",
+        [Column("gold label"), Column("predicted"), Column(f"{noun_of(scores)}s", COUNT)],
+        [[*pair, count] for pair, count in mistakes.most_common(MOST_LABELS)],
+    )
+    return replace(table, digest=digest)
+
+
+def _breakdown(scores: Scores, kind: str) -> Table:
+    parts = scores["breakdown"].get(kind) or {}
+    rows: list[list[Cell]] = [
+        [name, part, numbers["pairs"], numbers["highlight_rate"], *(numbers["maps"][name][key] for key in HEADLINE)]
+        for name in scores["maps"]
+        for part, numbers in parts.items()
+        if name in numbers["maps"]
+    ]
+    table = Table(
+        f"by_{kind}",
+        f"By {kind}",
+        "Chance for average precision is the highlight rate, which differs from part to part.",
+        [Column("map"), Column(kind), Column(f"{noun_of(scores)}s", COUNT), Column("highlight rate", DECIMAL)]
+        + [Column(HEADINGS[key], DECIMAL) for key in HEADLINE],
+        rows,
+    )
+    if len(parts) <= MOST_LABELS:
+        return table
+    commonest = sorted(parts, key=lambda part: -parts[part]["pairs"])[:MOST_LABELS]
+    caption = f"{table.caption} These are the commonest of {len(parts):,} {kind}s. All are in {table.name}.csv."
+    return replace(table, digest=replace(table, caption=caption, rows=[row for row in rows if row[1] in commonest]))

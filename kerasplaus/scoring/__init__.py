@@ -1,0 +1,1 @@
+"""`score`, `compare` and `describe`, their steps, and the folder that `score` leaves."""

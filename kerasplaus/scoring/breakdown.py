@@ -1,0 +1,41 @@
+"""The pooled numbers again, by label, by side, and by right or wrong prediction."""
+
+import numpy as np
+
+from kerasplaus.arrays import Array, Numbers, number_or_none
+from kerasplaus.metrics import pooled
+from kerasplaus.scoring.selection import Selection
+
+
+def break_down(selection: Selection, maps: dict[str, Array], *, threshold: float) -> Numbers:
+    """Where no example has a gold label, the predicted one is used."""
+    prediction, texts, truth = selection.prediction, selection.texts, selection.truth[selection.places]
+    example = np.flatnonzero(selection.scored)[texts.examples.owner]
+    gold, predicted = prediction.gold[example], None if prediction.predicted is None else prediction.predicted[example]
+    label = predicted if predicted is not None and (gold < 0).all() else gold
+    groups: dict[str, dict[str, Array]] = {
+        "label": {name: label == number for number, name in enumerate(prediction.corpus.task.labels)},
+        "side": {name: texts.field == number for number, name in enumerate(texts.fields) if texts.fields[1:]},
+        "prediction": {},
+    }
+    if predicted is not None:
+        groups["prediction"] = {"right": predicted == gold, "wrong": (predicted != gold) & (gold >= 0)}
+
+    def part(chosen: Array) -> Numbers:
+        return {
+            "pairs": int(texts.examples.max(chosen).sum()),
+            "tokens": int(chosen.sum()),
+            "highlight_rate": number_or_none(truth[chosen].mean()),
+            "maps": {name: _numbers(truth[chosen], weights[chosen], threshold) for name, weights in maps.items()},
+        }
+
+    return {by: {name: part(chosen) for name, chosen in parts.items() if chosen.any()} for by, parts in groups.items()}
+
+
+def _numbers(truth: Array, weights: Array, threshold: float) -> Numbers:
+    levels, picked = pooled.Levels.of(truth, weights), weights > threshold
+    return {
+        "auroc": number_or_none(pooled.auroc(levels.highlighted, levels.plain)),
+        "average_precision": number_or_none(pooled.average_precision(levels.highlighted, levels.plain)),
+        "token_f1": number_or_none(pooled.f1((truth & picked).sum(), picked.sum(), truth.sum())),
+    }

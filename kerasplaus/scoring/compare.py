@@ -1,0 +1,112 @@
+"""`kerasplaus compare` as one function."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from kerasplaus.errors import KerasplausError, quoted, whole_number
+from kerasplaus.files import writing_in
+from kerasplaus.metrics.bootstrap import RESAMPLES
+from kerasplaus.scoring.differences import FEWEST_RUNS, Group, SavedRun, subtract
+from kerasplaus.scoring.saved_runs import read_scores
+
+logger = logging.getLogger(__name__)
+
+Folders = Iterable[str | Path]
+
+
+def compare(
+    folders: Folders | Mapping[str, Folders], *, seed: int = 0, out: str | Path | None = None
+) -> dict[str, Any]:
+    """Put the scores saved by `score(out=…)` side by side, with each later one's differences from the first.
+
+    Runs that scored the same examples against the same truth get paired 95 % intervals for their differences. Any
+    others get the plain differences and a note.
+
+    Args:
+        folders: a list of folders, or groups of runs such as several seeds: `{"raw": [a, b, c], "taught": [d, e, f]}`,
+            or in the list `"raw=a,b,c"`.
+        seed: for the bootstrap.
+        out: a folder for the tables and a figure.
+
+    Returns:
+        The content of `comparison.json`, which `docs/metrics.md` describes.
+
+    Examples:
+        ```python
+        for name in ("paper", "plausible"):
+            kerasplaus.score("sample", model=name, out=name + "-report")
+        [difference] = kerasplaus.compare(["paper-report", "plausible-report"])["differences"]
+        ```
+    """
+    seed = whole_number(seed, "seed", least=0)
+    given = _groups(folders)
+    if len(given) < 2:
+        raise KerasplausError("A comparison needs two or more folders made by `kerasplaus score --out`, or groups.")
+    paths = [path for _, members in given for path in members]
+    runs = [SavedRun(name, path, read_scores(path), seed) for name, path in zip(_names(paths), paths, strict=True)]
+    waiting = iter(runs)
+    members = [[next(waiting) for _ in each] for _, each in given]
+    first, *others = groups = [Group(name or own[0].name, own) for (name, _), own in zip(given, members, strict=True)]
+    if len({group.name for group in groups}) < len(groups):
+        raise KerasplausError("Two groups have one name. Give each its own.")
+
+    differences, notes = zip(*(subtract(group, first, seed=seed) for group in others), strict=True)
+    comparison: dict[str, Any] = {
+        "format": max(run.scores["format"] for run in runs),
+        "seed": seed,
+        "resamples": RESAMPLES,
+        "runs": [{"name": run.name, "scores": run.scores} for run in runs],
+        "differences": list(differences),
+        "notes": [note for each in notes for note in each],
+    }
+    if any(name for name, _ in given):
+        comparison["groups"] = [group.summary() for group in groups]
+        if few := [group.name for group in groups if len(group.runs) < FEWEST_RUNS]:
+            comparison["notes"].append(
+                f"Fewer than {FEWEST_RUNS} runs are too few to show how far seeds differ, so do not trust the "
+                f"intervals of {', '.join(few)}."
+            )
+    for note in comparison["notes"]:
+        logger.warning("%s", note)
+    if out is not None:
+        from kerasplaus.report.writing import write_comparison  # Matplotlib is slow to import
+
+        with writing_in(Path(out)):
+            write_comparison(comparison, Path(out))
+    return comparison
+
+
+def _groups(folders: Folders | Mapping[str, Folders]) -> list[tuple[str | None, list[Path]]]:
+    """A folder on its own has no name. An argument that is an existing folder, such as `lr=0.1`, is never a group."""
+    groups: list[tuple[str | None, list[Path]]] = []
+    if isinstance(folders, Mapping):
+        groups = [(str(name), list(map(Path, _as_list(members)))) for name, members in folders.items()]
+    for item in () if isinstance(folders, Mapping) else _as_list(folders):
+        if isinstance(item, str) and "=" in item[1:] and not Path(item).is_dir():
+            name, _, listed = item.partition("=")
+            groups.append((name, [Path(folder).expanduser() for folder in listed.split(",") if folder]))
+        else:
+            groups.append((None, [Path(item)]))
+    for group, members in groups:
+        if not members or len({path.resolve() for path in members}) < len(members):
+            raise KerasplausError(f"The group {quoted(group)} needs one or more folders, and each only once.")
+    return groups
+
+
+def _as_list(folders: Folders | str | Path) -> list[str | Path]:
+    return [folders] if isinstance(folders, str | Path) else list(folders)
+
+
+def _names(paths: list[Path]) -> list[str]:
+    """Each folder's name, with its parent's or else a number where that is needed to tell them apart.
+
+    >>> _names([Path("paper/report"), Path("plausible/report")])
+    ['paper/report', 'plausible/report']
+    """
+    paths = [path.resolve() for path in paths]
+    for names in ([path.name for path in paths], [f"{path.parent.name}/{path.name}" for path in paths]):
+        if len(set(names)) == len(names):
+            return names
+    return [f"{path.name} ({number})" for number, path in enumerate(paths, 1)]

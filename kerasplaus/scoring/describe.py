@@ -1,0 +1,137 @@
+"""`describe`: what is in a corpus, before any model is fitted to it or scored on it."""
+
+from collections.abc import Container, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kerasplaus.arrays import Array
+from kerasplaus.data.parts_of_speech import HOW_TO_INSTALL, tag_tokens
+from kerasplaus.data.texts import Highlights, Texts
+from kerasplaus.models.stored.folder import read_folder
+from kerasplaus.reading.corpus import Corpus, read_corpus
+from kerasplaus.reading.sources import Source
+
+FORMAT = 1
+COMMONEST = 15  # unknown words that are listed
+
+
+def describe(
+    data: Source,
+    *,
+    model: str | Path | None = None,
+    against: Source | None = None,
+    columns: Mapping[str, str] | None = None,
+    label_order: Sequence[str] | None = None,
+    offsets: str | None = None,
+) -> dict[str, Any]:
+    """Count what is in a corpus: its sizes, label balance, lengths and highlights. TensorFlow is not imported.
+
+    Args:
+        data: what `read_pairs` takes.
+        model: a model's name or folder, to count the words that it does not know.
+        against: other data, to count the words that it lacks.
+        columns: how to read `data`, as for `read_pairs`.
+        label_order: the same.
+        offsets: the same.
+
+    Returns:
+        A dictionary that is ready for JSON, with None for what is undefined. The highlights that it counts are
+        annotator 1's, over all tokens of the examples that have any.
+
+    Examples:
+        >>> describe("sample", against="sample")["unknown_to_other_data"]["tokens"]
+        0
+    """
+    vocabulary = None if model is None else read_folder(model).vocabulary
+    corpus = read_corpus(data, columns=columns, label_order=label_order, offsets=offsets)
+    other = None if against is None else read_corpus(against)
+    texts = Texts.of(corpus.examples)
+    highlights = Highlights.of(corpus.examples, texts)
+    annotated = np.flatnonzero(highlights.annotators)
+    marks = highlights.marks[0, texts.examples.tokens_of(annotated)]
+    parts_of_speech = _parts_of_speech(texts.take(annotated), marks) if len(annotated) else None
+
+    notes = list(corpus.cautions)
+    if corpus.is_sample:
+        notes.append("The sample is model-labelled: a language model wrote its sentences, labels and highlights.")
+    if len(annotated) and parts_of_speech is None:
+        notes.append(HOW_TO_INSTALL)
+    return {
+        "format": FORMAT,
+        "data": corpus.name,
+        "data_sha256": corpus.sha256,
+        "rows": corpus.rows,
+        "pairs": len(corpus.examples),
+        "skipped": corpus.skipped,
+        "unaligned": corpus.unaligned,
+        "fields": list(texts.fields),
+        f"distinct_{texts.fields[0]}s": int(texts.groups.max()) + 1,
+        "tokens": texts.sentences.size,
+        "distinct_words": len(texts.words),
+        "labels": _labels(corpus, texts, highlights),
+        "lengths": {side: _spread(lengths) for side, lengths in zip(texts.fields, texts.lengths.T, strict=True)},
+        "annotated_pairs": len(annotated),
+        "annotators": int(highlights.annotators.max()),
+        "highlight_rate": _mean(marks),
+        "parts_of_speech": parts_of_speech,
+        "unknown_to_model": None if vocabulary is None else _unknown(texts, vocabulary, str(model)),
+        "unknown_to_other_data": other and _unknown(texts, set(Texts.of(other.examples).words), other.name),
+        "notes": notes,
+    }
+
+
+def _labels(corpus: Corpus, texts: Texts, highlights: Highlights) -> dict[str, Any] | None:
+    numbers = corpus.task.numbers(example.label for example in corpus.examples)
+    if (numbers < 0).all():
+        return None
+    labels = {}
+    for number, label in enumerate(corpus.task.labels):
+        has_label = numbers == number
+        annotated = np.flatnonzero(has_label & (highlights.annotators > 0))
+        rate = _mean(highlights.marks[0, texts.examples.tokens_of(annotated)])
+        labels[label] = {"pairs": int(has_label.sum()), "share": _mean(has_label), "highlight_rate": rate}
+    return labels
+
+
+def _spread(lengths: Array) -> dict[str, float]:
+    return {
+        "mean": float(lengths.mean()),
+        "median": float(np.median(lengths)),
+        "percentile_95": float(np.percentile(lengths, 95)),
+        "min": int(lengths.min()),
+        "max": int(lengths.max()),
+    }
+
+
+def _parts_of_speech(texts: Texts, marks: Array) -> dict[str, Any] | None:
+    """By tag, the most highlighted first. None without spaCy."""
+    if (tagged := tag_tokens(texts)) is None:
+        return None
+    names, tags = tagged
+    return {
+        names[tag]: {
+            "share_of_highlights": _mean(tags[marks] == tag),
+            "share_of_tokens": _mean(tags == tag),
+            "highlight_rate": _mean(marks[tags == tag]),
+        }
+        for tag in np.argsort(-np.bincount(tags, weights=marks), kind="stable")
+    }
+
+
+def _unknown(texts: Texts, known: Container[str], name: str) -> dict[str, Any]:
+    counts = np.bincount(texts.codes) * np.array([word not in known for word in texts.words])
+    commonest = np.argsort(-counts, kind="stable")[:COMMONEST]
+    return {
+        "name": name,
+        "tokens": int(counts.sum()),
+        "token_share": float(counts.sum() / texts.sentences.size),
+        "words": int(np.count_nonzero(counts)),
+        "word_share": _mean(counts > 0),
+        "commonest": [{"word": texts.words[code], "count": int(counts[code])} for code in commonest if counts[code]],
+    }
+
+
+def _mean(flags: Array) -> float | None:
+    return float(flags.mean()) if flags.size else None

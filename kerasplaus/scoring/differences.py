@@ -1,0 +1,152 @@
+"""The difference between two groups of saved runs. A run on its own is a group of one.
+
+Two intervals can overlap although one run beats the other on nearly every resample. So all runs are measured again
+on the same resamples, and the interval is that of the difference.
+"""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from kerasplaus.arrays import Numbers
+from kerasplaus.data.task import noun
+from kerasplaus.errors import KerasplausError
+from kerasplaus.metrics.bootstrap import Estimate, Resampler, with_intervals
+from kerasplaus.metrics.classification import classify
+from kerasplaus.metrics.groups import group_difference
+from kerasplaus.scoring.agreement import measure_maps
+from kerasplaus.scoring.result import Scores
+from kerasplaus.scoring.saved_runs import MAPS_FILE, SCORES_FILE, read_maps, task_of
+
+FEWEST_RUNS = 3
+
+Estimates = dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Measured:
+    labelling: Estimates
+    by_map: dict[str, Estimates]
+    scored: bytes = b""  # hashes of what was scored, and against what
+    truth: bytes = b""
+
+
+@dataclass
+class SavedRun:
+    """A saved run. Its maps are read on first use, and only their numbers are kept."""
+
+    name: str
+    folder: Path
+    scores: Scores
+    seed: int
+
+    @cached_property
+    def resampled(self) -> Measured:
+        task = task_of(self.scores)
+        try:
+            saved = read_maps(self.folder, task)
+        except KerasplausError as error:
+            raise KerasplausError(f"in {self.name}, {error}") from error
+        labelling, _ = classify(saved.gold, saved.predicted, saved.groups, classes=len(task.labels), seed=self.seed)
+        resampler, threshold = Resampler(saved.groups[saved.scored], seed=self.seed), self.scores["threshold"]
+        found = measure_maps(
+            saved.truth,
+            saved.maps,
+            saved.effects,
+            saved.texts,
+            threshold=threshold,
+            own_threshold=self.scores.get("own_threshold"),  # older runs did not record it
+            resampler=resampler,
+        )
+        by_map, recorded = {name: agreement.estimates for name, agreement in found.items()}, self.recorded
+        if by_map.keys() != recorded.by_map.keys() or not (
+            _agree(labelling, recorded.labelling)
+            and all(_agree(by_map[name], recorded.by_map[name]) for name in by_map)
+        ):
+            raise KerasplausError(f"in {self.name}, {MAPS_FILE} does not give the numbers of {SCORES_FILE}")
+        return Measured(labelling, by_map, *(hashlib.sha256(x.tobytes()).digest() for x in (saved.scored, saved.truth)))
+
+    @property
+    def recorded(self) -> Measured:
+        """The same numbers as `scores.json` has them, with no resamples."""
+        return Measured(_headlines(self.scores), {name: _headlines(each) for name, each in self.scores["maps"].items()})
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    runs: list[SavedRun]
+
+    def summary(self) -> Numbers:
+        """The mean and the standard deviation (n − 1) of accuracy and of the main map's numbers."""
+        rows = [
+            run.scores["maps"][run.scores["main_map"]] | {key: run.scores.get(key) for key in ("accuracy", "macro_f1")}
+            for run in self.runs
+        ]
+        mean: Numbers = {}
+        sd: Numbers = {}
+        for key in (key for key in rows[0] if not key.endswith(("_interval", "_shares"))):
+            values = [row.get(key) for row in rows]
+            if all(isinstance(value, float | None) for value in values):
+                defined = np.array([] if None in values else values)
+                mean[key] = float(defined.mean()) if len(defined) else None
+                sd[key] = float(defined.std(ddof=1)) if len(defined) > 1 else None
+        return {"name": self.name, "runs": [run.name for run in self.runs], "mean": mean, "sd": sd}
+
+
+def subtract(group: Group, first: Group, *, seed: int) -> tuple[Numbers, list[str]]:
+    """`group` minus `first`, and notes on what to make of it."""
+    runs, notes, paired = [*group.runs, *first.runs], [], True
+    try:
+        _require_same_task(runs)
+        measured = [run.resampled for run in runs]
+    except KerasplausError as error:
+        measured, paired = [run.recorded for run in runs], False
+        notes.append(f"{group.name} cannot be paired with {first.name}: {error}. Their differences have no intervals.")
+    if len({run.scores["threshold"] for run in runs}) > 1:
+        ours, theirs = (", ".join(dict.fromkeys(f"{r.scores['threshold']:g}" for r in g.runs)) for g in (group, first))
+        notes.append(f"The F1 scores of {group.name} are at threshold {ours}, and those of {first.name} at {theirs}.")
+
+    def difference(by_run: Sequence[Estimates]) -> Numbers:
+        these, those = by_run[: len(group.runs)], by_run[len(group.runs) :]
+        shared = [key for key in by_run[0] if all(key in each for each in by_run)]
+        return with_intervals(
+            {k: group_difference([e[k] for e in these], [e[k] for e in those], seed=seed) for k in shared}
+        )
+
+    names = [name for name in measured[0].by_map if all(name in each.by_map for each in measured)]
+    return {
+        "run": group.name,
+        "against": first.name,
+        "paired": paired,
+        **difference([each.labelling for each in measured]),
+        "main_map": difference([each.by_map[run.scores["main_map"]] for each, run in zip(measured, runs, strict=True)]),
+        "maps": {name: difference([each.by_map[name] for each in measured]) for name in names},
+    }, notes
+
+
+def _require_same_task(runs: Sequence[SavedRun]) -> None:
+    if len({run.scores["data_sha256"] for run in runs}) > 1:
+        raise KerasplausError("they were scored on different data")
+    if len({run.resampled.scored for run in runs}) > 1:
+        raise KerasplausError(f"they scored different {noun(task_of(runs[0].scores).fields)}s of the data")
+    if len({run.resampled.truth for run in runs}) > 1:
+        raise KerasplausError("they were scored against different truths")
+
+
+def _headlines(scores: Mapping[str, object]) -> Estimates:
+    return {
+        name: Estimate.alone(value if isinstance(value, int | float) else None)
+        for name, value in scores.items()
+        if f"{name}_interval" in scores
+    }
+
+
+def _agree(these: Estimates, those: Estimates) -> bool:
+    """On the metrics that both have. A run that was saved before a metric was added still has all the others."""
+    shared = these.keys() & those.keys()
+    return all(np.isclose(these[name].value, those[name].value, rtol=0, atol=1e-9, equal_nan=True) for name in shared)

@@ -1,0 +1,151 @@
+"""The folder that `score` leaves: `scores.json`, and `maps.jsonl` with all that a later comparison needs."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kerasplaus.arrays import Array
+from kerasplaus.data.task import NLI, Task
+from kerasplaus.data.texts import Texts
+from kerasplaus.errors import KerasplausError
+from kerasplaus.files import finish_publishing
+from kerasplaus.metrics.scaling import min_max
+from kerasplaus.scoring.faithfulness import Effects
+from kerasplaus.scoring.result import FORMAT, Result, Scores
+
+SCORES_FILE, MAPS_FILE = "scores.json", "maps.jsonl"
+KEYS = (SCORES_FILE, MAPS_FILE, "report.html")  # these never stand beside those of another run
+_NEEDED_KEYS = {"data": str, "data_sha256": str, "labels": list, "truth": str, "threshold": float, "maps": dict}
+
+
+@dataclass(frozen=True)
+class SavedMaps:
+    """`maps.jsonl` as arrays. A label is its place among the task's, or -1."""
+
+    gold: Array
+    predicted: Array | None
+    groups: Array
+    scored: Array
+    # The rest cover the scored examples alone.
+    texts: Texts
+    truth: Array
+    maps: dict[str, Array]
+    effects: Effects
+
+
+def write_run(result: Result, folder: Path) -> None:
+    """Numbers keep every digit, since rounding would make ties."""
+    with (folder / MAPS_FILE).open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(
+            json.dumps(record, separators=(",", ":"), allow_nan=False) + "\n" for record in _records(result)
+        )
+    (folder / SCORES_FILE).write_text(json.dumps(result.scores, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def _records(result: Result) -> Iterator[dict[str, Any]]:
+    selection, prediction, texts = result.selection, result.prediction, result.prediction.texts
+    first = result.maps.by_name[result.maps.main]
+    main = first.weights
+    if first.source == "baseline":
+        main = min_max(main, texts.sentences)
+    by_field = zip(texts.token_lists(), texts.split(main), texts.split(selection.truth.astype(np.int8)), strict=True)
+    by_map = {name: selection.texts.examples.split(weights) for name, weights in result.maps.rescaled.items()}
+    values = {name: selection.texts.examples.split(result.maps.raw[name]) for name in result.maps.with_signs}
+    place_among_scored, labels = selection.scored.cumsum() - 1, prediction.corpus.task.labels
+    for i, (example, fields) in enumerate(zip(prediction.corpus.examples, by_field, strict=True)):
+        record: dict[str, Any] = {
+            "id": example.id,
+            "label": example.label,
+            "predicted_label": None if prediction.predicted is None else labels[prediction.predicted[i]],
+            "probabilities": None if prediction.probabilities is None else prediction.probabilities[i].tolist(),
+            "scored": bool(selection.scored[i]),
+        }
+        has_truth = example.highlights[0] or selection.truth_name == "heuristic"
+        for field, tokens, weights, truth in zip(texts.fields, *fields, strict=True):
+            record[f"{field}_tokens"], record[f"{field}_weights"] = tokens, weights.tolist()
+            record[f"{field}_highlights"] = truth.tolist() if has_truth else None
+        if selection.scored[i]:
+            record["maps"] = {name: parts[place_among_scored[i]].tolist() for name, parts in by_map.items()}
+            if values:
+                record["values"] = {name: parts[place_among_scored[i]].tolist() for name, parts in values.items()}
+            if result.effects:
+                record["faithfulness"] = {
+                    name: {effect: float(values[place_among_scored[i]]) for effect, values in of_map.items()}
+                    for name, of_map in result.effects.items()
+                }
+        yield record
+
+
+def read_scores(folder: Path) -> Scores:
+    path, advice = folder / SCORES_FILE, "Pass a folder made by `kerasplaus score --out`."
+    try:
+        finish_publishing(folder, keys=KEYS)
+        scores = json.loads(path.read_bytes())
+    except OSError as error:
+        raise KerasplausError(f"{path}: cannot read ({error.strerror}). {advice}") from error
+    except (ValueError, RecursionError) as error:
+        raise KerasplausError(f"{path}: not valid JSON. {advice}") from error
+    version = scores.get("format") if isinstance(scores, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise KerasplausError(f"{path}: format {version} is newer than this kerasplaus reads ({FORMAT}). Upgrade it.")
+    if (
+        version not in (1, FORMAT)
+        or not all(isinstance(scores.get(key), kind) for key, kind in _NEEDED_KEYS.items())
+        or scores.get("main_map") not in list(scores["maps"])
+        or not all(isinstance(numbers, dict) for numbers in scores["maps"].values())
+    ):
+        raise KerasplausError(f"{path}: these are not kerasplaus scores. {advice}")
+    return scores
+
+
+def task_of(scores: Scores) -> Task:
+    """Format 1 knew only NLI, and did not name it."""
+    return Task(tuple(scores.get("fields", NLI.fields)), tuple(scores.get("task_labels", NLI.labels)))
+
+
+def read_maps(folder: Path, task: Task) -> SavedMaps:
+    path = folder / MAPS_FILE
+    try:
+        with path.open(encoding="utf-8") as file:
+            return _gather((json.loads(line) for line in file if line.strip()), task)
+    except OSError as error:
+        raise KerasplausError(f"cannot read its {MAPS_FILE} ({error.strerror})") from error
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise KerasplausError(f"its {MAPS_FILE} is damaged") from error
+
+
+def _gather(records: Iterator[dict[str, Any]], task: Task) -> SavedMaps:
+    rows, sentences, flags = [], [], []
+    maps: dict[str, list[Array]] = {}
+    effects: dict[str, dict[str, list[float]]] = {}
+    for record in records:
+        rows.append((record["label"], record["predicted_label"], bool(record["scored"])))
+        sentences += [" ".join(record[f"{field}_tokens"]) for field in task.fields]
+        if record["scored"]:
+            flags += [record[f"{field}_highlights"] or [0] * len(record[f"{field}_tokens"]) for field in task.fields]
+            for name, weights in record["maps"].items():
+                maps.setdefault(name, []).append(np.array(weights, np.float64))
+            for name, of_map in record.get("faithfulness", {}).items():
+                for effect, value in of_map.items():
+                    effects.setdefault(name, {}).setdefault(effect, []).append(float(value))
+
+    gold, predicted, chosen = zip(*rows, strict=True)
+    texts, scored = Texts.from_strings(sentences, task.fields, str.split), np.array(chosen)
+    size = texts.examples.lengths[scored].sum()
+    if not maps or any(len(values) != scored.sum() for of_map in effects.values() for values in of_map.values()):
+        raise ValueError("A scored pair lacks some of its numbers.")
+    return SavedMaps(
+        gold=task.numbers(gold),
+        predicted=None if None in predicted else task.numbers(predicted),
+        groups=texts.groups,
+        scored=scored,
+        texts=texts.take(np.flatnonzero(scored)),
+        truth=np.fromiter(chain.from_iterable(flags), bool).reshape(size),
+        maps={name: np.concatenate(parts).reshape(size) for name, parts in maps.items()},
+        effects={name: {effect: np.array(each) for effect, each in of_map.items()} for name, of_map in effects.items()},
+    )

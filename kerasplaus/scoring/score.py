@@ -1,0 +1,173 @@
+"""`kerasplaus score` as one function."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from kerasplaus import __version__
+from kerasplaus.classifiers.classifier import Classifier
+from kerasplaus.classifiers.load import prepare
+from kerasplaus.data.names import split_names
+from kerasplaus.errors import KerasplausError
+from kerasplaus.files import publishing, require_apart, require_writable, writing_in
+from kerasplaus.maps.journal import JOURNAL, Journal, open_journal
+from kerasplaus.maps.methods import METHODS
+from kerasplaus.reading.corpus import Corpus, read_corpus
+from kerasplaus.reading.sources import Source
+from kerasplaus.scoring.mapping import gather_maps
+from kerasplaus.scoring.measure import measure
+from kerasplaus.scoring.prediction import predict
+from kerasplaus.scoring.request import Options
+from kerasplaus.scoring.saved_runs import KEYS, write_run
+from kerasplaus.scoring.selection import select
+from kerasplaus.settings import SAMPLES
+
+
+def score(
+    data: Source,
+    *,
+    model: str | Path | Classifier | None = "plausible",
+    labels: str | Iterable[str] | None = None,
+    vectors: str | Path = "bundled",
+    threshold: float | str = 0.5,
+    seed: int = 0,
+    truth: str = "first",
+    faithfulness: bool = False,
+    explainers: str | Iterable[str] = (),
+    maps: Mapping[str, str | Path | Sequence[Mapping[str, Any]]] | None = None,
+    merge: str = "max",
+    samples: int = SAMPLES,
+    signed: str = "keep",
+    prior: Source | None = None,
+    limit: int | None = None,
+    model_labels: str | Sequence[str] | Mapping[str, str] | None = None,
+    prompt: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    label_order: Sequence[str] | None = None,
+    offsets: str | None = None,
+    out: str | Path | None = None,
+    resume: bool = False,
+) -> dict[str, Any]:
+    """Measure how far a model's attention, and any other map, agrees with the words that people highlight.
+
+    Args:
+        data: a file, a name such as `sample` or `esnli`, a table, or a list of pairs or texts.
+        model: what `load` takes, or what it or `wrap` returns. With None, TensorFlow is not imported.
+        labels: the labels whose examples are scored. By default entailment for NLI, and otherwise all.
+        vectors: the heuristic's word vectors: `bundled`, `glove.840B` or a file.
+        threshold: a rescaled map picks the tokens above this. `"model"` stands for the model's own threshold.
+        seed: for the random map, the breaking of ties, the shuffles, LIME, SHAP and the bootstrap.
+        truth: the `first` annotator, the `majority`, or the `union` of all.
+        faithfulness: also measure how far the prediction depends on each map's words.
+        explainers: more maps of the model, by the names in its `methods`, such as `gradient_norm`, `erasure` or `shap`.
+        maps: maps made elsewhere, by name. Each is a file like `maps.jsonl`, or a list of such records.
+        merge: a word takes the `max` or the `sum` of the weights of its pieces in those maps, and in attention.
+        samples: how many copies of an example LIME and SHAP may each run.
+        signed: negative weights are rescaled with the rest (`keep`), set to 0 (`positive`) or made `absolute`.
+        prior: data with highlights, from which the `word_prior` baseline is made.
+        limit: use only the first so many examples.
+        model_labels: other names for the model's labels, in its own order. With a prompt, its answers, as for `load`.
+        prompt: what to ask a language model, as for `load`.
+        columns: how to read `data` and `prior`, as for `read_pairs`.
+        label_order: the same.
+        offsets: the same.
+        out: a folder for `scores.json`, `maps.jsonl` and the report. The model's answers are kept there as they come.
+        resume: go on from the answers that an interrupted call left in `out`.
+
+    Returns:
+        The content of `scores.json`, which `docs/metrics.md` describes.
+
+    Examples:
+        >>> scores = score("sample", model=None)
+        >>> scores["maps"]["heuristic"]["auroc"] > scores["maps"]["uniform"]["auroc"] == 0.5
+        True
+    """
+    options = Options(
+        labels=labels,
+        vectors=vectors,
+        threshold=threshold,
+        seed=seed,
+        truth=truth,
+        faithfulness=bool(faithfulness),
+        explainers=explainers,
+        maps=maps or {},
+        merge=merge,
+        samples=samples,
+        signed=signed,
+        prior=None if prior is None else read_corpus(prior, columns=columns, label_order=label_order, offsets=offsets),
+    )
+    model = None if model == "none" else model
+    if model is None and (faithfulness or options.explainers):
+        raise KerasplausError("Faithfulness and the explainers have to run a model. Pass one, or leave them out.")
+    if model is None and prompt is not None:
+        raise KerasplausError("A prompt needs a language model. Pass one as hf:NAME, or leave the prompt out.")
+    if model is None and options.threshold == "model":
+        raise KerasplausError("--threshold model needs a model. Pass one, or give the threshold as a number.")
+    if resume and out is None:
+        raise KerasplausError("--resume goes on from the answers in a folder. Give the first run's --out.")
+
+    with ExitStack() as running:
+        if out is not None:
+            running.enter_context(writing_in(Path(out)))
+            _require_room(Path(out), [data, prior, vectors, *options.maps.values()])
+        names = split_names(model_labels) if isinstance(model_labels, str) else model_labels
+        task, open_model = (None, None) if model is None else prepare(model, names, prompt)
+        corpus = read_corpus(data, columns=columns, label_order=label_order, offsets=offsets, limit=limit, model=task)
+        classifier, model_record, journal = None, {}, Journal()
+        if open_model is not None:
+            classifier = open_model()
+            _require_methods(classifier, options)
+            model_record = classifier.record()
+            if out is not None:
+                study = model_record | _study_record(corpus, classifier, options)
+                journal = running.enter_context(open_journal(Path(out), study, resume=resume))
+
+        prediction = predict(corpus, classifier, options, journal)
+        selection = select(prediction, options)
+        result = measure(gather_maps(selection, options), options, model_record)
+        if out is not None:
+            from kerasplaus.report import writing  # Matplotlib is slow to import
+
+            with publishing(Path(out), keys=KEYS, outdated=writing.report_files(result)) as draft:
+                write_run(result, draft)
+                writing.write_report(result, draft)
+    return dict(result.scores)
+
+
+def _require_methods(classifier: Classifier, options: Options) -> None:
+    """Refuse a map that the model cannot give, before any slow work.
+
+    A spans-only model lacks only maps that make no sense for it. Those are left out with a note, so that one command
+    can score it and its rivals.
+    """
+    if not classifier.is_spans_only:
+        for name in options.explainers:
+            classifier.require(METHODS[name].needs)
+
+
+def _study_record(corpus: Corpus, classifier: Classifier, options: Options) -> dict[str, Any]:
+    """What a resumed run must repeat. `corpus.sha256` would not do: it ignores spacing, which some models see."""
+    contents = hashlib.sha256()
+    for example in corpus.examples:
+        contents.update(repr(example).encode(errors="backslashreplace"))
+    record = {
+        "kerasplaus": __version__,
+        "the data": contents.hexdigest()[:12],
+        "the model's labels": classifier.own_labels,
+        "the model's threshold": classifier.threshold,
+    }
+    shown = {"maps": list(options.maps), "prior": options.prior and options.prior.sha256[:12]}
+    for name, value in (vars(options) | shown).items():
+        record[f"--{name}"] = str(value)
+    return record
+
+
+def _require_room(out: Path, inputs: list[object]) -> None:
+    parts = [out / name for name in ("figures", "tables") if (out / name).exists()]
+    for part in parts:
+        require_writable(part)
+    require_apart(
+        inputs, [*(out / key for key in (*KEYS, JOURNAL)), *(path for part in parts for path in part.iterdir())]
+    )

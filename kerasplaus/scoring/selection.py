@@ -1,0 +1,118 @@
+"""The study's second step: which examples are scored, and what counts as the truth about their words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kerasplaus.arrays import Array
+from kerasplaus.data.task import PAIR, noun
+from kerasplaus.data.texts import Highlights, Texts
+from kerasplaus.errors import KerasplausError, choices
+from kerasplaus.maps.heuristic import Similarity
+from kerasplaus.reading.pretrained_vectors import load_vectors
+from kerasplaus.scoring.prediction import Prediction
+from kerasplaus.scoring.request import TRUTHS, Options, some_of
+
+TRUTH_EPSILON = 0.5
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The scored examples. Flat arrays here cover all the examples, and `array[places]` is their scored part."""
+
+    prediction: Prediction
+    similarity: Similarity | None  # it needs two sentences
+    labels: list[str]
+    scored: Array  # bool, one an example
+    selected_by: str
+    truth_name: str
+    truth: Array  # the highlights, or for pairs without any, `heuristic > ε`
+    other_annotator: Array | None  # annotator 2, where they saw every scored example and are no part of the truth
+    notes: list[str]
+
+    @cached_property
+    def texts(self) -> Texts:
+        """Of the scored examples alone."""
+        return self.prediction.texts.take(np.flatnonzero(self.scored))
+
+    @cached_property
+    def places(self) -> Array:
+        return self.prediction.texts.examples.tokens_of(np.flatnonzero(self.scored))
+
+    @property
+    def has_highlights(self) -> bool:
+        return self.truth_name in TRUTHS
+
+    def widen(self, scored_values: Array) -> Array:
+        """Undo `array[places]`, with zeros for the examples that are not scored."""
+        values = np.zeros(len(self.truth), scored_values.dtype)
+        values[self.places] = scored_values
+        return values
+
+
+def select(prediction: Prediction, options: Options) -> Selection:
+    """The examples that have one of the chosen labels. If any of them has highlights, only those that do."""
+    task, texts, truth = prediction.corpus.task, prediction.texts, options.truth
+    labels = some_of(task.default_labels if options.labels is None else options.labels, task.find, task.labels, "label")
+    if task.labels and not labels:
+        raise KerasplausError(f"No label is chosen. Use {choices(task.labels)}.")
+    scored, selected_by, notes = _by_label(prediction, labels)
+    similarity = Similarity.of(texts, load_vectors(options.vectors, words=texts.words)) if task.fields == PAIR else None
+    kind = noun(task.fields)
+    highlights = Highlights.of(prediction.corpus.examples, texts)
+    annotated = scored & (highlights.annotators > 0)
+    other_annotator = None
+    if annotated.any():
+        if left_out := int(scored.sum() - annotated.sum()):
+            notes.append(
+                f"{left_out:,} of {scored.sum():,} {kind}s with these labels were never annotated: not scored."
+            )
+        scored, flags = annotated, combine(highlights, texts, truth)
+        seen_once = int((highlights.annotators[scored] == 1).sum())
+        if truth == "first" and not seen_once:
+            other_annotator = highlights.marks[1]
+        elif truth == "first" and seen_once < scored.sum():
+            notes.append(f"No other_annotator baseline: {seen_once:,} scored {kind}s have only one annotator.")
+        elif truth != "first" and seen_once:
+            notes.append(f"{seen_once:,} scored {kind}s have only one annotator, who alone is their {truth}.")
+    elif similarity is None:
+        truth, flags = "none", highlights.marks[0] & False
+        notes.append(
+            "These texts have no highlights, so plausibility is undefined. Add text_marked, text_spans or text_mask."
+        )
+    else:
+        truth, flags = "heuristic", similarity.heuristic > TRUTH_EPSILON
+        notes.append(
+            f"These pairs have no highlights, so the truth is `heuristic > {TRUTH_EPSILON}`: "
+            "the numbers measure agreement with word similarity, not with people."
+        )
+    if truth != "none" and not (flags & texts.examples.spread(scored)).any():
+        notes.append("No scored token is in the truth, so the measures of agreement are undefined.")
+    return Selection(prediction, similarity, labels, scored, selected_by, truth, flags, other_annotator, notes)
+
+
+def combine(highlights: Highlights, texts: Texts, truth: str) -> Array:
+    """The tokens marked by annotator 1 (`first`), by over half of the pair's annotators, or by any of them."""
+    if truth == "first":
+        return highlights.marks[0]
+    return highlights.share(texts) > (0.5 if truth == "majority" else 0)
+
+
+def _by_label(prediction: Prediction, labels: Sequence[str]) -> tuple[Array, str, list[str]]:
+    task, gold, predicted = prediction.corpus.task, prediction.gold, prediction.predicted
+    wanted, kind = " or ".join(labels), noun(task.fields)
+    if (gold >= 0).any():
+        given, selected_by, notes = gold, "gold", []
+    elif predicted is not None:
+        given, selected_by = predicted, "predicted"
+        notes = [f"The data has no labels, so the scored {kind}s are those predicted as {wanted}."]
+    else:
+        return np.ones(len(gold), bool), "all", [f"There are no labels and no model, so every {kind} is scored."]
+    scored = np.isin(given, task.numbers(labels))
+    if not scored.any():
+        names = [task.labels[number] for number in np.unique(given[given >= 0])]
+        present = ",".join(f'"{name}"' if "," in name else name for name in names)
+        raise KerasplausError(f"No {kind}'s {selected_by} label is {wanted}. Choose others: --labels {present}")
+    return scored, selected_by, notes

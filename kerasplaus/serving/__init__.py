@@ -1,1 +1,0 @@
-"""The stored model folder: its record, and its SavedModel."""

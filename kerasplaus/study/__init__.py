@@ -1,1 +1,0 @@
-"""The steps of `score` and `compare`, their result, and its saved form."""

@@ -1,0 +1,151 @@
+"""`kerasplaus fit`: files in, a model folder out. All that can be checked is checked before TensorFlow is imported."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from kerasplaus.backend import require_eager_tensorflow
+from kerasplaus.classifiers.ours.trained import Trained
+from kerasplaus.data.task import PAIR, Task
+from kerasplaus.data.vectors import WordVectors
+from kerasplaus.errors import KerasplausError
+from kerasplaus.files import require_apart, require_local, writing_in
+from kerasplaus.models.stored.folder import HASHES, KEYS, WORDS, ModelFolder, holds_model, read_folder
+from kerasplaus.reading.pretrained_vectors import load_vectors
+from kerasplaus.reading.sources import Source
+from kerasplaus.settings import ARCHITECTURE, Settings
+from kerasplaus.training.checkpoints import CHECKPOINT
+from kerasplaus.training.parents import read_parent
+from kerasplaus.training.splits import Split, nothing_to_teach, read_splits
+
+
+def fit(
+    data: Source | None,
+    out: str | Path,
+    *,
+    dev: Source | None = None,
+    settings: Settings | None = None,
+    vectors: str | Path = "bundled",
+    init: str | Path | None = None,
+    teacher: str | Path | None = None,
+    limit: int | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    strategy: Any = "auto",
+    columns: Mapping[str, str] | None = None,
+    label_order: Sequence[str] | None = None,
+    offsets: str | None = None,
+    callbacks: Sequence[Any] | None = None,
+) -> "Trained | Any":
+    """Train a model, keep the best epoch on dev, and write it to a folder.
+
+    Args:
+        data: a file, several files, a name such as `esnli`, a table, or a list of `Pair`s or `Text`s.
+        out: the model folder to write.
+        dev: examples that choose the epoch, the threshold and the temperature. By default, a tenth of `data`.
+        settings: the model's shape and how it is trained. By default `Settings()`, or those of `init`.
+        vectors: the word vectors: `bundled`, `glove.840B` or a file.
+        init: a model to continue from.
+        teacher: a file of another model's predictions, as `kerasplaus predict` writes it.
+        limit: use only the first so many examples of each `data`.
+        resume: continue an interrupted run in `out`.
+        overwrite: replace the model in `out`, once the new one is finished.
+        strategy: `auto`, `mirrored`, `multi-worker`, or a `tf.distribute.Strategy`.
+        columns: other names for the data's columns, as for `read_pairs`.
+        label_order: the labels in the order of their numbers, as for `read_pairs`.
+        offsets: what the data's spans count, as for `read_pairs`.
+        callbacks: Keras's callbacks. Their `logs` have `loss`, `dev_loss`, `dev_accuracy` and `dev_macro_f1`, and with
+            dev highlights `dev_average_precision` and `dev_token_f1`. `val_` may stand for `dev_`. In a spans-only run
+            they follow the reader.
+
+    Returns:
+        The model, as `load` gives it.
+
+    Examples:
+        ```python
+        settings = kerasplaus.Settings(units=16, epochs=2, highlight_weight=1.0)
+        model = kerasplaus.fit("sample", "my-model", settings=settings)
+        ```
+    """
+    out = Path(out)
+    require_local(out)
+    parent = None if init is None else read_parent(init, out, resume=resume)
+    settings = _settings_for(settings, parent)
+    chief = True
+    # Only TensorFlow can tell which of several workers writes. Once it is imported, the caller may be in a scope too.
+    if strategy not in ("auto", "mirrored") or "tensorflow" in sys.modules:
+        require_eager_tensorflow()
+        from kerasplaus.training import strategies
+
+        strategy = strategies.choose_strategy(strategy)
+        chief = strategies.is_chief(strategy)
+
+    with writing_in(out) if chief else nullcontext():
+        if chief and not (resume or overwrite):
+            _require_unused(out)
+        inputs = [item for each in (data, dev) for item in (each if isinstance(each, list | tuple) else [each])]
+        require_apart([*inputs, vectors, teacher], [out / name for name in (*KEYS, WORDS, HASHES, CHECKPOINT)])
+        options: dict[str, Any] = {"limit": limit, "columns": columns, "label_order": label_order, "teacher": teacher}
+        options["offsets"] = offsets
+        training, held = read_splits(data, dev, seed=settings.seed, task=parent.task if parent else None, **options)
+        word_vectors = _vectors_for(vectors, training, held)
+        _require_possible(settings, training.task, word_vectors)
+        if settings.spans_only and not (settings.heuristic_weight or training.has_maps):
+            raise nothing_to_teach(training.task)
+
+        require_eager_tensorflow()
+        from kerasplaus.classifiers.ours.opening import open_folder
+        from kerasplaus.models.ids import require_short_enough
+        from kerasplaus.training.callbacks import checked_callbacks
+        from kerasplaus.training.run import TrainingRun
+        from kerasplaus.training.strategies import choose_strategy
+
+        require_short_enough(training.texts, align=settings.align, name="The training data")
+        require_short_enough(held.texts, align=settings.align, name="The dev data")
+        watchers = checked_callbacks(callbacks or [], judges_attention=held.has_maps and not settings.spans_only)
+        run = TrainingRun(out, settings, training, held, word_vectors, parent, watchers)
+        run.carry_out(choose_strategy(strategy), resume=resume, overwrite=overwrite)
+        return open_folder(read_folder(out))
+
+
+def _settings_for(settings: Settings | None, parent: ModelFolder | None) -> Settings:
+    if parent is None:
+        return settings or Settings()
+    settings = settings or parent.settings.continued()
+    for name in ARCHITECTURE:
+        if (asked := getattr(settings, name)) != (has := getattr(parent.settings, name)):
+            raise KerasplausError(f"The model to continue has {name} {has}, which cannot change to {asked}.")
+    if parent.settings.spans_only and not settings.spans_only:
+        raise KerasplausError("The model to continue is spans-only, and must stay so. Add --spans-only.")
+    return settings
+
+
+def _require_unused(out: Path) -> None:
+    finished = holds_model(out)
+    if (out / CHECKPOINT).exists():
+        raise KerasplausError(f"{out} holds an unfinished run. Continue it with --resume, or use --overwrite.")
+    if finished:
+        raise KerasplausError(f"{out} already holds a model. Choose another --out, or replace it with --overwrite.")
+
+
+def _vectors_for(source: str | Path, training: Split, dev: Split) -> WordVectors:
+    """Of a large file, keep the data's words and common English."""
+    words, bundled = {*training.texts.words, *dev.texts.words}, load_vectors("bundled")
+    return bundled if source == "bundled" else load_vectors(source, words=words | set(bundled.words))
+
+
+def _require_possible(settings: Settings, task: Task, vectors: WordVectors) -> None:
+    if task.fields != PAIR and (settings.align or settings.heuristic_weight):
+        option = "--align" if settings.align else "--heuristic-weight"
+        raise KerasplausError(f"{option} compares two sentences, and these are single texts. Try --preset reviews.")
+    # At the least: the LSTM and the dense layers, in float32, with their gradients, Adam's moments and the best epoch.
+    units, attention = settings.units, settings.attention_units
+    weights = 8 * units * (vectors.table.shape[1] + units) + attention * (4 * units + settings.hidden_units)
+    needed = 4 * 5 * weights
+    if hasattr(os, "sysconf") and needed > (memory := os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")):
+        raise KerasplausError(
+            f"This model needs over {needed / 1e9:,.0f} GB to train, and there are {memory / 1e9:,.0f}. Lower --units."
+        )

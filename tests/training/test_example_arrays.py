@@ -1,0 +1,19 @@
+import numpy as np
+
+from kerasplaus import Pair, Settings, load_vectors
+from kerasplaus.data.task import NLI
+from kerasplaus.data.vocabulary import Vocabulary
+from kerasplaus.training.example_arrays import Examples
+from kerasplaus.training.splits import Split
+
+
+def test_every_annotator_counts_and_neutral_pairs_have_no_heuristic():
+    pairs = [
+        Pair("a dog", "animal", "entailment", None, ((False, True), (True, True)), ((True,), (False,))),
+        Pair("a dog", "animal", "neutral"),
+    ]
+    split = Split(NLI, pairs, [None, None], [])
+    batch = Examples.of(split, Vocabulary(["dog"]), Settings(), load_vectors()).batch(np.arange(2))
+    assert batch.ids[0].tolist() == [[1, 2], [1, 2]]
+    assert [side.tolist() for side in batch.highlights] == [[[0.5, 1], [0, 0]], [[0.5], [0]]]
+    assert batch.heuristic[0].tolist() == [[0, 1], [0, 0]]

@@ -1,0 +1,135 @@
+import errno
+import json
+import shutil
+from dataclasses import replace
+from importlib import import_module
+
+import numpy as np
+import pytest
+
+import kerasplaus
+from kerasplaus import KerasplausError, Pair
+from kerasplaus.data.texts import Texts
+from kerasplaus.models.siamese import embedding_table
+from kerasplaus.training.checkpoints import Progress, require_same_run
+from kerasplaus.training.splits import read_splits
+from kerasplaus.training.starting_point import plan_starting_points
+
+pytestmark = pytest.mark.slow
+
+workflow = import_module("kerasplaus.training.run")
+PAIR = [("A dog runs.", "It moves.")]
+
+
+def test_the_folder_records_its_data_and_best_epoch(model):
+    training = json.loads((model.path / "kerasplaus.json").read_text())["training"]
+    assert [(source["name"], source["pairs"]) for source in training["data"]] == [("sample", 201)]
+    assert training["best"]["dev_macro_f1"] == max(epoch["dev_macro_f1"] for epoch in training["history"])
+    assert model.seen_in_training(Texts.of(kerasplaus.read_pairs("sample"))) == 180
+    assert (model.path / "training_curve.png").exists()
+    assert not (model.path / "checkpoint.npz").exists()
+
+
+def test_the_earliest_of_the_best_epochs_is_kept():
+    history = [{"epoch": epoch, "dev_macro_f1": f1} for epoch, f1 in enumerate([0.5, 0.7, 0.7, 0.6], 1)]
+    assert Progress({}, history).best_epoch == 2
+
+
+def test_held_out_pairs_share_no_premise_with_the_rest():
+    training, dev = read_splits("sample", None, limit=None, seed=3, columns=None, label_order=None)
+    assert len(training.examples) + len(dev.examples) == 201
+    assert not {pair.premise for pair in training.examples} & {pair.premise for pair in dev.examples}
+
+
+def test_an_interrupted_run_resumes_to_the_very_same_weights(model, tiny, tmp_path, monkeypatch):
+    save = workflow.save_checkpoint
+
+    def save_and_stop(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(workflow, "save_checkpoint", save_and_stop)
+        kerasplaus.fit("sample", tmp_path, settings=tiny)
+
+    with pytest.raises(KerasplausError, match=r"unfinished run.*--resume"):
+        kerasplaus.fit("sample", tmp_path, settings=tiny)
+    with pytest.raises(KerasplausError, match=r"dropout was 0\.2 and is now 0\.5"):
+        kerasplaus.fit("sample", tmp_path, settings=replace(tiny, dropout=0.5), resume=True)
+    with pytest.raises(KerasplausError, match=r"--data was 201 pairs .* and is now 99 pairs"):
+        kerasplaus.fit("sample", tmp_path, settings=tiny, limit=99, resume=True)
+
+    resumed = kerasplaus.fit("sample", tmp_path, settings=tiny, resume=True)
+    assert resumed.folder.training["history"] == model.folder.training["history"]
+    for ours, theirs in zip(resumed.keras_model.get_weights(), model.keras_model.get_weights(), strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+
+
+def test_a_finished_model_is_not_overwritten_unasked(model, tiny):
+    with pytest.raises(KerasplausError, match="already holds a model"):
+        kerasplaus.fit("sample", model.path, settings=tiny)
+    again = kerasplaus.fit("sample", model.path, settings=tiny, resume=True)
+    np.testing.assert_array_equal(again.predict(PAIR), model.predict(PAIR))
+
+
+def test_a_full_disk_keeps_the_old_model_and_the_checkpoint(model, tiny, tmp_path, monkeypatch):
+    def fill_the_disk(folder, weights, temperature):
+        folder.write()
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    out = shutil.copytree(model.path, tmp_path / "m")
+    monkeypatch.setattr(workflow, "export", fill_the_disk)
+    with pytest.raises(KerasplausError, match="No space left"):
+        kerasplaus.fit("sample", out, settings=replace(tiny, epochs=1, units=4), overwrite=True)
+    np.testing.assert_array_equal(kerasplaus.load(out).predict(PAIR), model.predict(PAIR))
+    assert (out / "checkpoint.npz").exists()
+
+
+def test_a_loss_that_is_not_finite_stops_the_run(tiny, tmp_path):
+    with pytest.raises(KerasplausError, match=r"loss became (nan|inf) in epoch 1"):
+        kerasplaus.fit("sample", tmp_path, settings=replace(tiny, learning_rate=1e30))
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_unwritable_destination_is_found_before_the_data_is_read(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(KerasplausError, match="cannot write"):
+        kerasplaus.fit("no such data", tmp_path / "file" / "model")
+
+
+def test_training_needs_labels_and_two_premises(tmp_path):
+    with pytest.raises(KerasplausError, match="needs labels"):
+        kerasplaus.fit([Pair("a", "b")], tmp_path)
+    with pytest.raises(KerasplausError, match="share one premise"):
+        kerasplaus.fit([Pair("a", "b", "neutral"), Pair("a", "c", "entailment")], tmp_path)
+
+
+def test_highlights_make_attention_plausible_beside_plain_pairs(model, tiny, tmp_path):
+    annotated = kerasplaus.read_pairs("sample")
+    plain = [Pair(pair.premise, pair.hypothesis, pair.label) for pair in annotated[:30]]
+    weights = {"highlight_weight": 2.0, "heuristic_weight": 0.1, "entropy_weight": 0.01, "diversity_weight": 0.01}
+    settings = replace(tiny, epochs=6, learning_rate=0.02, **weights)
+    taught = kerasplaus.fit(plain + annotated[30:150], tmp_path, dev=annotated[150:], settings=settings)
+    before, after = (
+        kerasplaus.score(annotated[150:], model=each)["maps"]["attention"]["auroc"] for each in (model, taught)
+    )
+    assert after > max(before, 0.7)
+
+
+def test_init_learns_new_words_and_leaves_frozen_ones(model, tiny, tmp_path):
+    pairs = [Pair(f"A zorblat eats {i} pies.", "It eats.", "entailment") for i in range(9)]
+    frozen = replace(tiny, train_vectors=False, epochs=1, learning_rate=0.01, batch_size=2)
+    [start] = plan_starting_points(Texts.of(pairs), kerasplaus.load_vectors(), frozen, model.folder)
+    adapted = kerasplaus.fit(pairs, tmp_path, dev=pairs, init=model.path, settings=frozen)
+    old, new = embedding_table(model.keras_model).numpy(), embedding_table(adapted.keras_model).numpy()
+    assert adapted.folder.vocabulary.words[len(old) - 2 :] == ["zorblat"]
+    np.testing.assert_array_equal(new[: len(old)], old)
+    assert np.abs(new[-1] - start.table[-1]).max() > 0.005
+    assert adapted.seen_in_training(Texts.of(kerasplaus.read_pairs("sample"))) == 180
+    with pytest.raises(KerasplausError, match="has units 8, which cannot change to 9"):
+        kerasplaus.fit(pairs, tmp_path / "other", init=model.path, settings=replace(tiny, units=9))
+
+
+def test_a_checkpoint_with_an_unknown_setting_asks_for_an_upgrade(tmp_path):
+    with pytest.raises(KerasplausError, match=r'unknown setting "warmup"\. Upgrade'):
+        require_same_run({"units": 8, "warmup": 3}, {"units": 8}, tmp_path)
