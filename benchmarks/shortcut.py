@@ -22,7 +22,7 @@ import numpy as np
 import kerasplaus
 from kerasplaus import Classifier, Settings, Text
 from kerasplaus.cli.threads import share_cores
-from kerasplaus.scoring import measure
+from kerasplaus.scoring import study
 
 # One pair for each seed.
 WORDS = [
@@ -65,7 +65,7 @@ def first_places(model: Classifier, reviews: list[Text], words: tuple[str, str])
 
 def timed_scores(model: Classifier, reviews: list[Text]) -> tuple[dict[str, Any], float]:
     """The scores with faithfulness, and the share of their time that went into the table of shortcuts."""
-    find, spent = measure.find_shortcuts, []
+    find, spent = study.find_shortcuts, []
 
     def timed(*arguments: Any) -> Any:
         began = time.process_time()
@@ -73,10 +73,10 @@ def timed_scores(model: Classifier, reviews: list[Text]) -> tuple[dict[str, Any]
         spent.append(time.process_time() - began)
         return found
 
-    measure.find_shortcuts = timed  # type: ignore[assignment]
+    study.find_shortcuts = timed  # type: ignore[assignment]
     began = time.process_time()
     scores = kerasplaus.score(reviews, model=model, truth="majority", faithfulness=True)
-    measure.find_shortcuts = find
+    study.find_shortcuts = find
     return scores, sum(spent) / (time.process_time() - began)
 
 

@@ -5,6 +5,7 @@ from .classifiers.load import wrap as wrap
 from .data.examples import Pair as Pair
 from .data.examples import Text as Text
 from .data.task import LABELS as LABELS
+from .data.texts import Texts as Texts
 from .data.tokens import tokenize as tokenize
 from .drawing.heat_maps import draw_maps as draw_maps
 from .drawing.heat_maps import draw_similarity as draw_similarity
@@ -12,10 +13,11 @@ from .errors import KerasplausError as KerasplausError
 from .layers.attention import attention_3d_block as attention_3d_block
 from .layers.attention_3d import Attention3D as Attention3D
 from .layers.packed_encoder import PackedEncoder as PackedEncoder
+from .maps.explanation import Explanation as Explanation
 from .maps.heuristic import heuristic as heuristic
 from .playground.app import app as app
-from .reading.corpora.esnli_builder import EsnliHighlights as EsnliHighlights
 from .reading.corpus import read_pairs as read_pairs
+from .reading.esnli_builder import EsnliHighlights as EsnliHighlights
 from .reading.pretrained_vectors import load_vectors as load_vectors
 from .scoring.compare import compare as compare
 from .scoring.describe import describe as describe

@@ -9,8 +9,6 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-from kerasplaus.cli.interrupts import stop_if_interrupted
-
 log = logging.getLogger(__name__)
 
 FIRST_LINE, LONGEST_WAIT = 5.0, 60.0  # seconds; each wait is twice the last
@@ -20,17 +18,6 @@ T = TypeVar("T")
 @contextmanager
 def progress(title: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
     """Yields a function to call with each amount of work done."""
-    with _display(title, total, unit) as show:
-
-        def advance(amount: int) -> None:
-            stop_if_interrupted()
-            show(amount)
-
-        yield advance
-
-
-@contextmanager
-def _display(title: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
     if (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules:
         with tqdm(desc=title, total=total, unit=f" {unit}", leave=False, delay=1) as bar:
             yield bar.update

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import kerasplaus
 from kerasplaus.cli import main
-from kerasplaus.scoring.result import Scores
+from kerasplaus.report.scores import Scores
 
 ROOT = Path(__file__).parents[1]
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -1,5 +1,6 @@
 """What a release stored must open in every later one. Never regenerate these fixtures: add a folder beside them."""
 
+import dataclasses
 import hashlib
 import json
 import re
@@ -11,15 +12,15 @@ import numpy as np
 import pytest
 import rounding
 from click.testing import CliRunner
-from packaging.version import Version
 from rounding import EXACT, OUTPUT, leaves, misfits
 
 import kerasplaus
 from kerasplaus.classifiers.predict import predict
 from kerasplaus.cli import main
+from kerasplaus.models.stored.migrations import ADDED_SETTINGS
 
 STORED = Path(__file__).parent / "fixtures" / "format_1"
-SECOND = STORED.with_name("format_2")
+SECOND, THIRD = STORED.with_name("format_2"), STORED.with_name("format_3")
 pytestmark = pytest.mark.slow
 
 SETTINGS = kerasplaus.Settings(
@@ -36,7 +37,6 @@ def test_a_format_1_model_gives_the_stored_attention_and_scores():
     assert kerasplaus.score(pairs, model=model)["seen_in_training"] == 4
 
 
-@pytest.mark.skipif(Version(keras.version()) < Version("3.16"), reason="Keras opens no file that a newer Keras saved")
 @pytest.mark.parametrize("folder", [STORED, SECOND], ids=["format 1", "format 2"])
 def test_a_keras_file_with_our_layers_gives_the_stored_outputs(folder):
     assert kerasplaus.highlight_loss  # the first use of a loss registers the losses, and the layers too
@@ -198,7 +198,7 @@ def test_a_released_run_that_continues_plausible_resumes_with_the_words_of_that_
     shutil.copy(folder / "checkpoint.npz", tmp_path)
     data = str(folder / "pairs.csv")
     command = ["fit", "--init", "plausible", "--data", data, "--dev", data, "--out", str(tmp_path), "--resume"]
-    changed = CliRunner().invoke(main, [*command, "--epochs", "2"])
+    changed = CliRunner().invoke(main, [*command, "--epochs", "3"])
     assert changed.exit_code and "cannot resume" in changed.stderr
 
     result = CliRunner().invoke(main, [*command, "--epochs", "2", "--min-count", "1"])
@@ -231,3 +231,55 @@ def test_a_seed_gives_the_lime_and_shap_maps_and_the_comparison_that_the_second_
     then = json.loads((stored / "compared.json").read_text()) | {"notes": []}
     now = kerasplaus.compare({"a": [SECOND / "scores"], "b": [stored]})
     assert misfits(leaves(then), leaves(now), EXACT) == {}
+
+
+def lines_of(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+@pytest.mark.parametrize("name", ["one_pass", "spans_only"])
+def test_a_format_3_model_predicts_the_stored_lines(name):
+    found = list(predict(THIRD / "dev.csv", model=THIRD / name))
+    assert misfits(leaves(lines_of(THIRD / f"{name}.jsonl")), leaves(found), OUTPUT) == {}
+
+
+@pytest.mark.parametrize("name", ["one_pass", "spans_only"])
+def test_a_format_1_onnx_file_predicts_the_lines_of_its_model(name):
+    pytest.importorskip("onnxruntime", reason="needs the onnx extra")
+    found = list(predict(THIRD / "dev.csv", model=THIRD / f"{name}.onnx"))
+    assert misfits(leaves(lines_of(THIRD / f"{name}.jsonl")), leaves(found), OUTPUT) == {}
+
+
+def test_faithful_gives_the_answers_that_it_gave():
+    stored = lines_of(THIRD / "faithful.jsonl")
+    found = kerasplaus.load("faithful").explain([(line["premise"], line["hypothesis"]) for line in stored])
+    assert misfits(leaves(stored), leaves([each.to_dict() for each in found]), OUTPUT) == {}
+
+
+def test_an_unfinished_spans_only_run_resumes_with_its_own_settings_and_words(tmp_path):
+    shutil.copy(THIRD / "unfinished/checkpoint.npz", tmp_path)
+    stored = kerasplaus.load(THIRD / "spans_only")
+    given = {"units": 2, "attention_units": 3, "hidden_units": 3, "epochs": 2, "batch_size": 4, "learning_rate": 0.02}
+    settings = kerasplaus.Settings(**given, highlight_weight=1.0, spans_only=True)  # as the first command gave them
+    data, dev, vectors = THIRD / "pairs.csv", THIRD / "dev.csv", THIRD / "vectors.txt"
+    resumed = kerasplaus.fit(data, tmp_path, dev=dev, settings=settings, vectors=vectors, resume=True)
+    assert (resumed.settings, resumed.threshold) == (stored.settings, stored.threshold)
+    assert resumed.vocabulary.words == stored.vocabulary.words
+    ours, theirs = (model.folder.training["history"] for model in (resumed, stored))
+    assert ours[0] == theirs[0]
+    assert ours[1]["loss"] == pytest.approx(theirs[1]["loss"], abs=settings.learning_rate / 10)
+
+
+@pytest.mark.parametrize(("name", "folder"), [("one_pass", "one_pass_scores"), ("spans_only", "scores")])
+def test_the_third_releases_scores_are_found_again_and_pair_with_new_ones(name, folder, tmp_path):
+    options = {"labels": kerasplaus.LABELS, "faithfulness": True, "explainers": "erasure"}
+    kerasplaus.score(THIRD / "dev.csv", model=THIRD / name, out=tmp_path, **options)
+    old, new = read_run(THIRD / folder)[0], read_run(tmp_path)[0]
+    assert misfits(old, new, 0.02) == {}  # these tiny models' weights are near ties, which rounding can turn round
+    [difference] = kerasplaus.compare([THIRD / folder, tmp_path])["differences"]
+    assert difference["paired"] and difference["accuracy_interval"] == [0, 0]
+
+
+def test_no_default_stands_in_for_a_setting_that_a_folder_lacks():
+    first = json.loads((STORED / "model/kerasplaus.json").read_text())["settings"]
+    assert first.keys() | ADDED_SETTINGS.keys() == {field.name for field in dataclasses.fields(kerasplaus.Settings)}

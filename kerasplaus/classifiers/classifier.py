@@ -12,12 +12,14 @@ from typing import Any, Self
 import numpy as np
 
 from kerasplaus.arrays import Array
+from kerasplaus.classifiers.abilities import MAP, NUMBERS, PROBABILITIES, ability, has_written, parts_of
 from kerasplaus.classifiers.checks import checked_map, checked_probabilities
-from kerasplaus.classifiers.explaining import explain_texts
+from kerasplaus.classifiers.label_order import outputs_for
 from kerasplaus.data.examples import ExampleLike, as_examples
-from kerasplaus.data.task import SINGLE, Task, require_fields
+from kerasplaus.data.task import SINGLE, Task, noun, require_fields
 from kerasplaus.data.texts import Texts
-from kerasplaus.errors import KerasplausError, choices, error_at, listed, quoted
+from kerasplaus.errors import KerasplausError, error_at, quoted
+from kerasplaus.maps.explaining import explain_texts
 from kerasplaus.maps.explanation import Explanation
 from kerasplaus.maps.methods import METHODS
 from kerasplaus.metrics.scaling import min_max
@@ -26,16 +28,6 @@ from kerasplaus.reading.rows import read_rows
 from kerasplaus.settings import SAMPLES
 
 log = logging.getLogger(__name__)
-
-# What a model may have beyond probabilities, and how a message calls it. Each has a method `compute_NAME`.
-ABILITIES = {
-    "attention": "attention",
-    "rollout": "attention rollout",
-    "gradients": "gradients",
-    "gradient_norms": "gradients",
-    "attention_gradients": "gradients of its attention",
-    "replaced_attention": "attention that can be replaced",
-}
 
 
 class Classifier(ABC):
@@ -66,18 +58,14 @@ class Classifier(ABC):
         ('angry', array([0. , 0. , 0.7]))
     """
 
-    revision: str | None = None  # of a model from a hub
-    weights_sha256: str | None = None
-    max_tokens: int | None = None  # of a sentence, if it refuses a longer one
     tokens_at_once = 4096  # about how much a study gives it in one call, and so loses if that call fails
     rounding = 1e-3  # how far a probability may move when the input shares its batch with others
-    is_cheap = False  # whether faithfulness may run erasure unasked
-    is_spans_only = False  # whether it reads nothing but the words that its attention marks
 
     def __init__(self, labels: Iterable[object], *, name: str | None = None, fields: tuple[str, ...] = ()) -> None:
         self.name = name or type(self).__name__
         self._fields = tuple(fields)
-        self._name_outputs(labels, source=f"the labels of {self.name}")
+        given: Any = list(labels) if isinstance(labels, Iterable) and not isinstance(labels, str) else labels
+        self._name_outputs(Task.of(self._fields, given, source=f"the labels of {self.name}"), given)
         self._threshold, self.threshold_is_chosen = 0.5, False
         self._withheld: dict[str, str] = {}
         self._turn = _Turn()
@@ -130,9 +118,7 @@ class Classifier(ABC):
             >>> explanation.text_spans, explanation.without_spans
             ([[2, 6]], array([1., 0.]))
         """
-        return explain_texts(
-            self, self._read(pairs), method=method, check=check, samples=samples, seed=seed, label=label
-        )
+        return self._explain(self._read(pairs), method=method, check=check, samples=samples, seed=seed, label=label)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -141,7 +127,7 @@ class Classifier(ABC):
     @property
     def methods(self) -> list[str]:
         """The names of the maps that `explain` can make of this model. The first is its default."""
-        served = [name for name, method in METHODS.items() if method.needs is None or method.needs in self.offers]
+        served = [name for name, method in METHODS.items() if method.needs is None or self.offers(method.needs)]
         default = "attention" if "attention" in served else "erasure"
         return [default, *(name for name in served if name != default)]
 
@@ -155,11 +141,6 @@ class Classifier(ABC):
             raise KerasplausError(f"The threshold is {quoted(value)}. Use a number from 0 to 1.")
         self._threshold, self.threshold_is_chosen = float(value), True
 
-    @property
-    def classifier(self) -> Self:
-        """The model itself, for programs that reach it under this name."""
-        return self
-
     # What a subclass writes. `texts.strings()` gives each example's fields as their user wrote them, less any deleted
     # words. A map is one flat array, with a number for each token of `texts.token_lists()` in turn.
 
@@ -167,14 +148,12 @@ class Classifier(ABC):
     def compute_probabilities(self, texts: Texts) -> Any:
         """(examples, labels)."""
 
+    @ability(PROBABILITIES, MAP)
     def compute_attention(self, texts: Texts, merge: str) -> tuple[Any, Array]:
         """The probabilities and the attention map, from one pass. A word takes the `max` or `sum` of its pieces."""
         raise NotImplementedError
 
-    def compute_rollout(self, texts: Texts, merge: str) -> Array:
-        """The map of its attention, multiplied through its layers."""
-        raise NotImplementedError
-
+    @ability(MAP, NUMBERS)
     def compute_gradients(self, texts: Texts, classes: Array, scales: Array, shares: Array) -> tuple[Array, Array]:
         """How much each token moves the probability of its example's class.
 
@@ -186,6 +165,7 @@ class Classifier(ABC):
         """
         raise NotImplementedError
 
+    @ability(MAP)
     def compute_gradient_norms(self, texts: Texts, classes: Array) -> Array:
         """How sensitive the class's probability is to each token: the length of its gradient by the token's vector.
 
@@ -193,6 +173,7 @@ class Classifier(ABC):
         """
         raise NotImplementedError
 
+    @ability(MAP)
     def compute_attention_gradients(self, texts: Texts, classes: Array) -> Array:
         """Each token's attention, times the slope of the class's probability along that attention.
 
@@ -200,17 +181,22 @@ class Classifier(ABC):
         """
         raise NotImplementedError
 
-    def compute_replaced_attention(self, texts: Texts, maps: Sequence[Array]) -> Array:
-        """(maps, examples, labels): the probabilities when the model attends by each of these maps in turn."""
+    @ability(MAP)
+    def compute_cut_off(self, texts: Texts) -> Array:
+        """A flag for each token that the model never reads, because its example is too long."""
         raise NotImplementedError
 
-    def compute_cautions(self, texts: Texts) -> list[str]:
-        """Whatever makes its answers for these texts mean less, such as that some were cut short."""
-        return []
+    # What a subclass may change.
 
-    def withhold(self, *abilities: str, because: str) -> None:
-        """Say that this one model lacks some of the `ABILITIES` that its class has, and why."""
-        self._withheld |= dict.fromkeys(abilities, because)
+    def cautions(self, texts: Texts) -> list[str]:
+        """Whatever makes its answers for these texts mean less."""
+        cut = texts.examples.max(self.ask("cut_off", texts)).sum() if self.offers("cut_off") else 0
+        if not cut:
+            return []
+        return [
+            f"{cut:,.0f} of {len(texts):,} {noun(texts.fields)}s are longer than {self.name} reads. The words that "
+            "were cut off get the weight 0 in its attention and gradients."
+        ]
 
     def keys(self, texts: Texts) -> Array:
         """A number for each example, equal only where the model cannot tell two apart. It may see case and spacing."""
@@ -220,96 +206,73 @@ class Classifier(ABC):
         """A flag for each token in the spans of a map. Those of a signed map are made from its positive part."""
         return min_max(np.maximum(weights, 0), texts.sentences) > self.threshold
 
-    def seen_in_training(self, texts: Texts) -> int | None:
-        """How many of the examples the model was trained on, if that is known."""
-        return None
-
-    def unknown(self, texts: Texts) -> Array:
-        """A flag for each token that is new to the model."""
-        return np.zeros(texts.sentences.size, bool)
-
     def record(self) -> dict[str, Any]:
         """What `scores.json` says of the model, and what a resumed `score` must find unchanged."""
-        return {"model": self.name, "model_revision": self.revision, "model_sha256": self.weights_sha256}
+        return {"model": self.name, "model_revision": None, "model_sha256": None}
 
-    # What the rest of the package calls: the methods above, one thread at a time, checked, in the order of `labels`.
+    # What the rest of the package calls.
 
-    @property
-    def offers(self) -> frozenset[str]:
-        """The `ABILITIES` that it has."""
-        own, base = type(self), Classifier
-        written = {
-            name for name in ABILITIES if getattr(own, f"compute_{name}") is not getattr(base, f"compute_{name}")
-        }
-        return frozenset(written - self._withheld.keys())
+    def offers(self, ability: str) -> bool:
+        """Whether its class has written `compute_ABILITY`, and this one model does not withhold it."""
+        return has_written(type(self), ability) and ability not in self._withheld
 
     def why_not(self, ability: str) -> str:
-        """That it lacks one of the `ABILITIES`, as a sentence."""
+        """That it lacks an ability, as a sentence."""
         reason = f": {self._withheld[ability]}" if ability in self._withheld else ""
-        return f"The model {self.name} offers no {ABILITIES[ability]}{reason}."
-
-    def require(self, ability: str | None) -> None:
-        if ability is not None and ability not in self.offers:
-            raise KerasplausError(f"{self.why_not(ability)} Its maps are {choices(self.methods)}.")
+        return f"The model {self.name} offers no {ability.replace('_', ' ')}{reason}."
 
     def probabilities(self, texts: Texts) -> Array:
+        """What `compute_probabilities` gives, as `ask` would hand it on."""
         if not len(texts):
             return np.empty((0, len(self.labels)))
         with self._turn:
             answer = self.compute_probabilities(texts)
-        return self.checked(answer, texts)[:, self._columns]
+        return self._checked_part(PROBABILITIES, answer, texts)
 
-    def attention(self, texts: Texts, merge: str = "max") -> tuple[Array, Array]:
-        answer, weights = self._ask("attention", texts, merge)
-        return self.checked(answer, texts)[:, self._columns], checked_map(self.name, weights, texts)
-
-    def rollout(self, texts: Texts, merge: str = "max") -> Array:
-        return checked_map(self.name, self._ask("rollout", texts, merge), texts)
-
-    def gradients(self, texts: Texts, classes: Array, scales: Array, shares: Array) -> tuple[Array, Array]:
-        slopes, values = self._ask("gradients", texts, self._columns[classes], scales, shares)
-        return checked_map(self.name, slopes, texts), np.asarray(values)
-
-    def gradient_norms(self, texts: Texts, classes: Array) -> Array:
-        return checked_map(self.name, self._ask("gradient_norms", texts, self._columns[classes]), texts)
-
-    def attention_gradients(self, texts: Texts, classes: Array) -> Array:
-        return checked_map(self.name, self._ask("attention_gradients", texts, self._columns[classes]), texts)
-
-    def replaced_attention(self, texts: Texts, maps: Sequence[Array]) -> Array:
-        answers = self._ask("replaced_attention", texts, maps)
-        return np.array([self.checked(answer, texts)[:, self._columns] for answer in answers])
-
-    def cautions(self, texts: Texts) -> list[str]:
+    def ask(self, ability: str, texts: Texts, *more: Any, classes: Array | None = None) -> Any:
+        """Call `compute_ABILITY`, one thread at a time, and check its answer. Labels are in the order of `labels`."""
+        if not self.offers(ability):
+            raise KerasplausError(self.why_not(ability))
+        own_classes = [] if classes is None else [self._columns[classes]]
         with self._turn:
-            return self.compute_cautions(texts)
-
-    def checked(self, answer: Any, texts: Texts, batch: Array | None = None) -> Array:
-        """An answer for `texts`, or for a `batch` of them, as an array of probabilities. Anything else is refused."""
-        rows = np.arange(len(texts)) if batch is None else batch
-        return checked_probabilities(self.name, self.own_labels, answer, texts, rows)
+            answer = getattr(self, f"compute_{ability}")(texts, *own_classes, *more)
+        kinds = parts_of(type(self), ability)
+        if len(kinds) == 1:
+            return self._checked_part(kinds[0], answer, texts)
+        return tuple(self._checked_part(kind, part, texts) for kind, part in zip(kinds, answer, strict=True))
 
     def relabelled(self, labels: Iterable[str], *, source: str) -> Self:
-        """The same model under other names for its outputs, given in its own order."""
+        """The same model under other labels, which `outputs_for` pairs with its own."""
         names = list(labels)
-        if len(names) != len(self.own_labels):
-            raise KerasplausError(f"{source}: got {listed(names)}. Rename each of {listed(self.own_labels)}, in order.")
+        task, outputs = (
+            Task.of(self._fields, names, source=source),
+            outputs_for(names, self.own_labels, model=self.name),
+        )
         twin = copy.copy(self)
-        twin._name_outputs(names, source=source)
+        twin._name_outputs(task, [names[place] for place in np.argsort(outputs)])
         return twin
 
-    def _name_outputs(self, labels: Iterable[object], *, source: str) -> None:
-        is_list = isinstance(labels, Iterable) and not isinstance(labels, str)
-        given: Any = list(labels) if is_list else labels
-        self.task = Task.of(self._fields, given, source=source)
-        self.own_labels = tuple(map(str, given))  # in the order of the model's outputs
-        places = self.task.numbers(map(self.task.find, given))
+    def _name_outputs(self, task: Task, names: Sequence[object]) -> None:
+        self.task = task
+        self.own_labels = tuple(map(str, names))  # in the order of the model's outputs
+        places = task.numbers(map(task.find, names))
         self._columns = np.argsort(places).astype(np.int32)  # the model's output for each of `labels`
 
-    def _ask(self, ability: str, *arguments: Any) -> Any:
-        self.require(ability)
-        with self._turn:
-            return getattr(self, f"compute_{ability}")(*arguments)
+    def _withhold(self, *abilities: str, because: str) -> None:
+        """Say that this one model lacks some of the abilities that its class has, and why."""
+        self._withheld = self._withheld | dict.fromkeys(abilities, because)
+
+    def _checked(self, answer: Any, texts: Texts, batch: Array) -> Array:
+        """An answer for a `batch` of `texts`, as an array of probabilities. Anything else is refused."""
+        return checked_probabilities(self.name, self.own_labels, answer, texts, batch)
+
+    def _checked_part(self, kind: str, answer: Any, texts: Texts) -> Array:
+        if kind == PROBABILITIES:
+            return self._checked(answer, texts, np.arange(len(texts)))[:, self._columns]
+        return checked_map(self.name, answer, texts) if kind == MAP else np.asarray(answer)
+
+    def _explain(self, texts: Texts, **options: Any) -> list[Explanation]:
+        return explain_texts(self, texts, **options)
 
     def _read(self, items: Iterable[ExampleLike]) -> Texts:
         fields = self.task.fields

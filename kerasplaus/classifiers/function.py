@@ -32,7 +32,7 @@ class FunctionClassifier(Classifier):
         probabilities = np.empty((len(texts), len(self.labels)))
         for batch in batches_by_length(texts.examples.lengths, _ROOM):
             answer = self.function([inputs[i] for i in batch])
-            probabilities[batch] = self.checked(answer, texts, batch)[:, self._order(self._stated_names(answer))]
+            probabilities[batch] = self._checked(answer, texts, batch)[:, self._order(self._stated_names(answer))]
         return probabilities
 
     def _stated_names(self, answer: Any) -> tuple[object, ...]:

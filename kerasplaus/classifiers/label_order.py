@@ -40,7 +40,7 @@ def outputs_for(labels: Sequence[str], stated: Sequence[object], *, model: str) 
                 f"The model {model} has its outputs in the order {listed(stated)}, so the labels {listed(labels)} "
                 f"would call its {quoted(name)} {quoted(paired)}. Give the labels in the model's order."
             )
-    log.warning("The outputs %s of %s are taken to be %s, in that order.", listed(stated), model, listed(labels))
+    log.info("The outputs %s of %s are taken to be %s, in that order.", listed(stated), model, listed(labels))
     return in_order
 
 

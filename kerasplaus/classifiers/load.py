@@ -1,6 +1,5 @@
 """From a name, a function, a Keras model or a pipeline to a model that can be scored."""
 
-import logging
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -13,11 +12,9 @@ from kerasplaus.classifiers.huggingface.prompt import prompt_fields
 from kerasplaus.classifiers.huggingface.transformer_files import borrow_pipeline, open_checkpoint
 from kerasplaus.classifiers.onnx import Exported
 from kerasplaus.data.task import Task
-from kerasplaus.errors import KerasplausError, listed, quoted
+from kerasplaus.errors import KerasplausError
 from kerasplaus.models.stored.folder import read_folder
 from kerasplaus.models.stored.onnx_file import is_onnx_file
-
-log = logging.getLogger(__name__)
 
 HUGGING_FACE = "hf:"
 
@@ -35,7 +32,7 @@ def load(
         prompt: for a language model, the question that makes it a classifier. `{text}`, or `{premise}` and
             `{hypothesis}`, mark where the input goes.
         labels: with a prompt, the answers to choose among, or a dictionary from each label to its answer. Without
-            one, other names for the model's labels, in its own order.
+            one, the model's own labels in any order, or other names for them in its order.
 
     Returns:
         A `Classifier`. One that `fit` made also has `encode`, `keras_model`, `attention_model`, `settings` and `path`.
@@ -176,22 +173,7 @@ def _assigned(labels: Labels | None) -> Labels | None:
 def _renamed(classifier: Classifier, labels: Labels | None, *, source: str) -> Classifier:
     if isinstance(labels, Mapping | str):
         raise KerasplausError(f"{source}: without a prompt, give a list of names, in the model's own order.")
-    if labels is None:
-        return classifier
-    renamed = classifier.relabelled(labels, source=source)
-    _warn_of_swapped_names(classifier, renamed, source=source)
-    return renamed
-
-
-def _warn_of_swapped_names(classifier: Classifier, renamed: Classifier, *, source: str) -> None:
-    """Giving one output the name of another mends a model whose config is wrong. More often it is a slip."""
-    for old, new in zip(classifier.own_labels, renamed.own_labels, strict=True):
-        if renamed.task.find(old) not in (None, renamed.task.find(new)):
-            log.warning(
-                f"{source}: the outputs of {classifier.name} are {listed(classifier.own_labels)}, in that order, so "
-                f"its {quoted(old)} is now called {quoted(new)}. Unless its own names are wrong, keep that order."
-            )
-            return
+    return classifier if labels is None else classifier.relabelled(labels, source=source)
 
 
 def _is_transformer(model: object) -> bool:

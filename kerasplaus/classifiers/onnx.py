@@ -4,7 +4,7 @@ import copy
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from kerasplaus.data.task import max_tokens
 from kerasplaus.data.texts import Texts
 from kerasplaus.data.tokens import EMPTY
 from kerasplaus.data.vocabulary import UNKNOWN
-from kerasplaus.metrics.kept import kept_tokens
 from kerasplaus.models.batching import tight_batches
 from kerasplaus.models.ids import BUCKETS, require_short_enough
 from kerasplaus.models.stored.folder import example_hashes
@@ -39,14 +38,12 @@ class Exported(Trained):
         super().__init__(stored.vocabulary, stored.task, name=path.name)
         self.threshold = stored.threshold
         self.threshold_is_chosen = stored.threshold_is_chosen
-        self.weights_sha256 = stored.weights_sha256
         self.is_spans_only = stored.settings.spans_only
         self.max_tokens = max_tokens(stored.task.fields, align=stored.settings.align)
-        self.withhold(
+        self._withhold(
             "gradients",
             "gradient_norms",
             "attention_gradients",
-            "replaced_attention",
             because="an ONNX file only runs from the words to the answer, so use the model's folder for that",
         )
 
@@ -66,17 +63,15 @@ class Exported(Trained):
         if not self.is_spans_only:
             raise AttributeError(f"{self.name} is not spans-only, so it has no reader.")
         reader = copy.copy(self)
-        reader.name, reader.is_spans_only, reader._withheld = f"the reader of {self.name}", False, {**self._withheld}
-        reader.withhold("attention", because="the file holds only the selector's")
+        reader.name, reader.is_spans_only = f"the reader of {self.name}", False
+        reader._withhold("attention", because="the file holds only the selector's")
         return reader
 
     def seen_in_training(self, texts: Texts) -> int:
         return int(np.isin(example_hashes(texts), self._stored.training_hashes).sum())
 
-    def marked(self, texts: Texts, weights: Array, method: str) -> Array:
-        if self.is_spans_only and method == "attention":
-            return kept_tokens(weights, texts.sentences, self.threshold)
-        return super().marked(texts, weights, method)
+    def record(self) -> dict[str, Any]:
+        return super().record() | {"model_sha256": self._stored.weights_sha256}
 
     def compute_probabilities(self, texts: Texts) -> Array:
         return self.compute_attention(texts)[0]

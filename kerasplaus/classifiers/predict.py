@@ -8,7 +8,7 @@ from typing import Any
 
 from kerasplaus.classifiers.classifier import Classifier
 from kerasplaus.classifiers.load import prepare
-from kerasplaus.cli.interrupts import stop_if_interrupted
+from kerasplaus.classifiers.ours.trained import Trained
 from kerasplaus.data.examples import Example
 from kerasplaus.data.task import require_fields
 from kerasplaus.maps.methods import find_method
@@ -44,8 +44,8 @@ def predict(
 
     classifier, unusable = open_model(), 0
     explaining: dict[str, Any] = {"method": method, "check": check, "samples": samples, "seed": seed}
-    for chunk in _chunks(held_to(classifier.max_tokens, chain(first, rows))):
-        stop_if_interrupted()
+    longest = classifier.max_tokens if isinstance(classifier, Trained) else None
+    for chunk in _chunks(held_to(longest, chain(first, rows))):
         answers = _answers(classifier, [row.example for row in chunk if not row.problem], explaining)
         for row in chunk:
             if row.problem:
@@ -59,7 +59,7 @@ def predict(
 
 def _answers(classifier: Classifier, examples: list[Example], explaining: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Attention comes with the prediction. Any other map costs more passes, so it is made only when it is asked for."""
-    if explaining["method"] or explaining["check"] or "attention" in classifier.offers:
+    if explaining["method"] or explaining["check"] or classifier.offers("attention"):
         yield from (explanation.to_dict() for explanation in classifier.explain(examples, **explaining))
         return
     for example, row in zip(examples, classifier.predict(examples), strict=True):

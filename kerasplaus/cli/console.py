@@ -14,7 +14,7 @@ from typing import Any
 
 import click
 
-from kerasplaus.cli.interrupts import remembering_ctrl_c
+from kerasplaus.cli.interrupts import insisting_on_ctrl_c
 from kerasplaus.cli.threads import share_cores
 from kerasplaus.errors import KerasplausError, printable
 
@@ -34,7 +34,7 @@ class Command(click.Command):
         share_cores()
         _fit_any_terminal()
         try:
-            with remembering_ctrl_c(), _our_keras(), _logging(verbose):
+            with insisting_on_ctrl_c(), _our_keras(), _logging(verbose):
                 return super().invoke(ctx)
         except KeyboardInterrupt:
             hint = " Continue with --resume." if "resume" in ctx.params and ctx.params["out"] else ""

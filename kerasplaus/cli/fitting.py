@@ -54,22 +54,23 @@ from kerasplaus.settings import ACTIVATIONS, ATTENTION_SCORES, PRESETS, STRATEGI
 @options.reading
 def fit(preset: str | None, **given: Any) -> None:
     """Train a model and write it as a SavedModel."""
-    from kerasplaus.training.parents import read_parent
+    from kerasplaus.models.stored.folder import read_folder
+    from kerasplaus.training.fit import beginning, fit
 
     changes = {field.name: given.pop(field.name, None) for field in dataclasses.fields(Settings)}
     base = Settings()
+    begun = beginning(Path(given["out"]), resume=given["resume"], overwrite=given["overwrite"])
     if preset:
         base = PRESETS[preset]
+    elif begun:
+        base = begun.settings
     elif given["init"]:
-        base = read_parent(given["init"], Path(given["out"]), resume=given["resume"]).settings
+        base = read_folder(given["init"]).settings
         if base.spans_only or not changes["spans_only"]:  # a new selector starts from nothing, and needs the full step
             base = base.continued()
     if changes["spans_only"] is False:
         base = dataclasses.replace(base, kept_share=None)
     settings = dataclasses.replace(base, **{name: value for name, value in changes.items() if value is not None})
-
-    from kerasplaus.training.fit import fit
-
     model: Any = fit(settings=settings, **given)
     click.echo(f"Model: {click.format_filename(model.path)} ({_dev_results(model.folder.training['best'])})")
 

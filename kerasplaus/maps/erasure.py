@@ -8,5 +8,9 @@ from kerasplaus.maps.probe import Probe
 
 def erasure_map(probe: Probe) -> tuple[Array, Numbers]:
     """For each token, the drop in confidence without it. A sentence cannot lose its only token, which gets 0."""
-    owner = probe.texts.examples.owner
-    return probe.confidence[owner] - probe.without_each_token[np.arange(len(owner)), probe.column[owner]], {}
+    sentences = probe.texts.sentences
+    erasable = sentences.spread(sentences.lengths > 1)
+    masks = (np.flatnonzero(flags)[:, None] != np.arange(len(flags)) for flags in probe.texts.examples.split(erasable))
+    weights = np.zeros(sentences.size)
+    weights[erasable] = np.concatenate([drops for _, drops in probe.deletions.drops("erasure", masks, erasable.sum())])
+    return weights, {}

@@ -11,20 +11,16 @@ A positive weight supports the label, and a negative one speaks against it.
 import numpy as np
 
 from kerasplaus.arrays import Array, Numbers
-from kerasplaus.data.task import noun
 from kerasplaus.maps.probe import Probe
 
 POINTS = (8, 24, 72)
 TOLERANCE = 0.01  # an example that misses completeness by more is done again with more points
 UNTRUSTED = 0.05  # and if it still misses by more than this, the user is warned
-_COST = 3  # of a pass forward and back, in passes forward
 
 
 def gradient_norm_map(probe: Probe) -> tuple[Array, Numbers]:
     """The length of the gradient by each word's vector (Li and others, 2016)."""
-    [weights] = probe.ask(
-        "gradient norm", lambda texts, classes: [probe.classifier.gradient_norms(texts, classes)], cost=_COST
-    )
+    [weights] = probe.asker.ask("gradient norm", "gradient_norms", probe.texts, classes=probe.classes)
     return weights, {}
 
 
@@ -58,20 +54,20 @@ def integrated_gradients_map(
         if not len(pending):
             break
 
-    if (errors > UNTRUSTED).any():
-        probe.warn(
-            f"Integrated gradients miss completeness by over {UNTRUSTED} on {(errors > UNTRUSTED).sum():,} of "
-            f"{len(texts):,} {noun(texts.fields)}s, and by {errors.max():.2f} at worst: the weights do not add up to "
-            "the change in probability. Do not trust those maps; erasure and SHAP have no such error."
-        )
     return weights, {"completeness_error": {"mean": float(errors.mean()), "max": float(errors.max())}}
 
 
-def _gradients(probe: Probe, title: str, examples: Array | None, *, scales: Array, shares: Array) -> list[Array]:
-    return probe.ask(
-        title,
-        lambda texts, classes: probe.classifier.gradients(texts, classes, scales, shares),
-        examples=examples,
-        passes_each=len(scales),
-        cost=_COST,
+def doubt_about_completeness(probe: Probe, numbers: Numbers) -> str | None:
+    if (worst := numbers["completeness_error"]["max"]) <= UNTRUSTED:
+        return None
+    return (
+        f"Integrated gradients miss completeness by over {UNTRUSTED}, and by {worst:.2f} at worst: the weights do not "
+        "add up to the change in probability. Do not trust those maps; erasure and SHAP have no such error."
     )
+
+
+def _gradients(probe: Probe, title: str, examples: Array | None, *, scales: Array, shares: Array) -> list[Array]:
+    texts, classes = probe.texts, probe.classes
+    if examples is not None:
+        texts, classes = texts.take(examples), classes[examples]
+    return probe.asker.ask(title, "gradients", texts, scales, shares, classes=classes, passes_each=len(scales))

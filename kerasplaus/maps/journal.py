@@ -17,7 +17,7 @@ import numpy as np
 
 from kerasplaus.arrays import Array
 from kerasplaus.data.texts import Texts
-from kerasplaus.errors import KerasplausError, quoted
+from kerasplaus.resuming import cannot_resume, require_same_run
 
 JOURNAL = "unfinished.answers"
 _HEAD = struct.Struct("<QII")  # of an entry: its size, its checksum, and its question's
@@ -57,22 +57,9 @@ def open_journal(folder: Path, study: dict[str, Any], *, resume: bool) -> Iterat
         if entry is None:
             _write_entry(file, 0, json.dumps(asked).encode())
         else:
-            stored = json.loads(entry[1])
-            changes = [
-                f"{key} was {quoted(stored.get(key))} and is now {quoted(asked.get(key))}"
-                for key in stored | asked
-                if stored.get(key) != asked.get(key)
-            ]
-            if changes:
-                raise cannot_resume(folder, "; ".join(changes))
+            require_same_run(json.loads(entry[1]), asked, folder)
         yield Journal(file)
     path.unlink()
-
-
-def cannot_resume(folder: Path, cause: str) -> KerasplausError:
-    return KerasplausError(
-        f"{folder}: cannot resume, because {cause}. Repeat the first command, or start again without --resume."
-    )
 
 
 def _read_entry(file: BinaryIO) -> tuple[int, bytes] | None:

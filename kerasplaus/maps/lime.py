@@ -4,7 +4,6 @@ import numpy as np
 
 from kerasplaus.arrays import Array, Numbers
 from kerasplaus.maps.probe import Probe
-from kerasplaus.maps.regression import shortened, warn_of_few_samples
 
 KERNEL_WIDTH = 25
 RIDGE = 1.0
@@ -12,9 +11,8 @@ RIDGE = 1.0
 
 def lime_map(probe: Probe, random: np.random.Generator) -> tuple[Array, Numbers]:
     """The sampling, the kernel and the ridge regression are those of the `lime` package for text, by position."""
-    warn_of_few_samples(probe)
     masks = (sample_masks(size, probe.samples, random) for size in probe.texts.examples.lengths)
-    found = probe.confidence_drops("lime", masks, probe.samples * len(probe.texts))
+    found = probe.deletions.drops("lime", masks, probe.samples * len(probe.texts))
     weights = [fit_lime(kept, -drops) for kept, drops in found]
     return np.concatenate(weights), {"samples": probe.samples}
 
@@ -31,17 +29,8 @@ def fit_lime(kept: Array, values: Array) -> Array:
 
     A copy with k of n tokens lies at d = 100·(1 − √(k/n)) from the whole, and weighs √exp(−d²/25²).
     """
-    copies, tokens = kept.shape
+    from sklearn.linear_model import Ridge  # slow to import
+
     distances = 100 * (1 - np.sqrt(kept.mean(axis=1)))
     closeness = np.sqrt(np.exp(-((distances / KERNEL_WIDTH) ** 2)))
-    # Taking off the weighted means is the same as fitting an intercept.
-    means = np.append(np.einsum("c,ct->t", closeness, kept), closeness @ values) / closeness.sum()
-
-    def rows_of(part: slice) -> Array:
-        return np.sqrt(closeness[part, None]) * (np.column_stack([kept[part], values[part]]) - means)
-
-    system = shortened(rows_of, copies, tokens + 1)
-    x, y = system[:, :-1], system[:, -1]
-    if len(x) < tokens:  # the same solution, from the smaller of two matrices
-        return x.T @ np.linalg.solve(x @ x.T + RIDGE * np.eye(len(x)), y)
-    return np.linalg.solve(x.T @ x + RIDGE * np.eye(tokens), x.T @ y)
+    return Ridge(RIDGE, copy_X=False).fit(kept.astype(float), values, sample_weight=closeness).coef_

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from kerasplaus.arrays import Array, Numbers
 from kerasplaus.errors import KerasplausError, choices, quoted
 from kerasplaus.maps import attention_maps, erasure, gradients, lime, shap
+from kerasplaus.maps.model import Model
 from kerasplaus.maps.probe import Probe
+from kerasplaus.maps.samples import doubt_about_samples
 from kerasplaus.metrics.seeds import generator
 
 
@@ -24,6 +26,7 @@ class Method:
         explains_a_label: whether the map changes with the label that is asked about.
         stream: for a method that draws samples, a number of its own, from 7 up. With the user's seed it starts a
             random generator, which `function` gets too.
+        doubt: from the probe and those numbers to any reason not to trust the map.
     """
 
     name: str
@@ -34,6 +37,11 @@ class Method:
     signed: bool = True
     explains_a_label: bool = True
     stream: int | None = None
+    doubt: Callable[[Probe, Numbers], str | None] = lambda probe, numbers: None
+
+    def require_of(self, model: Model) -> None:
+        if self.needs is not None and not model.offers(self.needs):
+            raise KerasplausError(f"{model.why_not(self.needs)} Its maps are {choices(model.methods)}.")
 
     def make_map(self, probe: Probe) -> tuple[Array, Numbers]:
         if self.stream is None:
@@ -88,10 +96,11 @@ _ALL = [
         "that slope, summed from a blank input",
         gradients.integrated_gradients_map,
         needs="gradients",
+        doubt=gradients.doubt_about_completeness,
     ),
     Method("erasure", "Erasure", "the effect of deleting each word", erasure.erasure_map),
-    Method("lime", "LIME", "a linear fit to random deletions", lime.lime_map, stream=4),
-    Method("shap", "SHAP", "Shapley values of deletions", shap.shap_map, stream=5),
+    Method("lime", "LIME", "a linear fit to random deletions", lime.lime_map, stream=4, doubt=doubt_about_samples),
+    Method("shap", "SHAP", "Shapley values of deletions", shap.shap_map, stream=5, doubt=doubt_about_samples),
 ]
 METHODS = {method.name: method for method in _ALL}
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from kerasplaus.arrays import Array, Numbers
 from kerasplaus.maps.probe import Probe
-from kerasplaus.maps.regression import shortened, warn_of_few_samples
 
 
 def shap_map(probe: Probe, random: np.random.Generator) -> tuple[Array, Numbers]:
@@ -17,7 +16,6 @@ def shap_map(probe: Probe, random: np.random.Generator) -> tuple[Array, Numbers]
 
     They are exact if the samples are enough for all 2ⁿ subsets of its n tokens.
     """
-    warn_of_few_samples(probe)
     sizes = probe.texts.examples.lengths.tolist()
     kernels: deque[Array] = deque()  # of the examples that the probe has taken and not yet answered
 
@@ -27,7 +25,7 @@ def shap_map(probe: Probe, random: np.random.Generator) -> tuple[Array, Numbers]
             kernels.append(kernel)
             yield kept
 
-    found = probe.confidence_drops("shap", masks(), sum(min(2**size, probe.samples) for size in sizes))
+    found = probe.deletions.drops("shap", masks(), sum(min(2**size, probe.samples) for size in sizes))
     weights = [_solve(kept, kernels.popleft(), drops) for kept, drops in found]
     return np.concatenate(weights), {"samples": probe.samples}
 
@@ -66,13 +64,7 @@ def _solve(kept: Array, kernel: Array, drops: Array) -> Array:
 
     Writing φ = Δ/n + u turns the constraint into Σu = 0, which the least-squares u of least norm meets.
     """
-    copies, tokens = kept.shape
     whole, share = drops[0], kept.mean(axis=1)
-    gains = whole - drops - share * whole
-
-    def rows_of(part: slice) -> Array:
-        return np.sqrt(kernel[part, None]) * np.column_stack([kept[part] - share[part, None], gains[part]])
-
-    system = shortened(rows_of, copies, tokens + 1)
-    deviations = np.linalg.lstsq(system[:, :-1], system[:, -1], rcond=1e-10)[0]
-    return whole / tokens + deviations - deviations.mean()
+    gains, root = whole - drops - share * whole, np.sqrt(kernel)
+    deviations = np.linalg.lstsq(root[:, None] * (kept - share[:, None]), root * gains, rcond=1e-10)[0]
+    return whole / kept.shape[1] + deviations - deviations.mean()

@@ -4,13 +4,16 @@ import hashlib
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from kerasplaus.arrays import Array
 from kerasplaus.data.examples import Example, as_examples
 from kerasplaus.data.names import label_key, tidy_label
 from kerasplaus.data.scripts import count_unspaced
 from kerasplaus.data.task import NLI, PAIR, Task, noun, require_fields
+from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError, choices, error_at, quoted, whole_number
 from kerasplaus.reading.columns import MAX_ROWS, Columns
 from kerasplaus.reading.formats.tables import is_table
@@ -43,6 +46,15 @@ class Corpus:
     task: Task = NLI
     is_part: bool = False  # a limit may have left rows unread
     cautions: tuple[str, ...] = ()
+
+    @cached_property
+    def texts(self) -> Texts:
+        return Texts.of(self.examples)
+
+    @cached_property
+    def gold(self) -> Array:
+        """Each example's label, as its place among the task's, or -1."""
+        return self.task.numbers(example.label for example in self.examples)
 
     @property
     def is_sample(self) -> bool:

@@ -1,7 +1,7 @@
 """What a reader is told that each map is."""
 
 from kerasplaus.maps.methods import METHODS
-from kerasplaus.scoring.result import Scores
+from kerasplaus.report.scores import Scores
 
 # Each baseline's title, and what it is. A model's maps have theirs in `METHODS`.
 _BASELINES = {

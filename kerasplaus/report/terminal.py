@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from kerasplaus.data.task import noun
+from kerasplaus.report.scores import Scores
 from kerasplaus.report.tables.compare_tables import comparison_tables
 from kerasplaus.report.tables.description import description_tables
 from kerasplaus.report.tables.score_tables import score_tables
 from kerasplaus.report.tables.table import wrapped
 from kerasplaus.report.verdict import summary, verdict
-from kerasplaus.scoring.result import Scores
 
 _MAIN_TABLES = (
     "plausibility",

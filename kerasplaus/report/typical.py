@@ -3,7 +3,7 @@
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.scoring.result import Result
+from kerasplaus.report.result import Result
 
 _NEAR = 0.01  # agreements that differ by no more than this are equally typical
 
@@ -18,8 +18,8 @@ def typical_example(result: Result) -> int:
         agreement = result.agreement[candidates]
         candidates = candidates[abs(agreement - np.quantile(agreement, 0.5, method="lower")) <= _NEAR]
     else:
-        candidates = np.flatnonzero(result.selection.scored)
-    return int(candidates[result.prediction.texts.examples.lengths[candidates].argmin()])
+        candidates = np.flatnonzero(result.scored)
+    return int(candidates[result.texts.examples.lengths[candidates].argmin()])
 
 
 def how_typical(result: Result) -> str:
@@ -34,4 +34,4 @@ def how_typical(result: Result) -> str:
 
 
 def _with_agreement(result: Result) -> Array:
-    return np.flatnonzero(result.selection.scored & np.isfinite(result.agreement))
+    return np.flatnonzero(result.scored & np.isfinite(result.agreement))

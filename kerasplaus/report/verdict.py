@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from kerasplaus.arrays import Numbers
 from kerasplaus.report.map_names import set_apart, title
+from kerasplaus.report.scores import Scores
 from kerasplaus.report.tables.score_tables import noun_of, truth_in_words
 from kerasplaus.report.tables.table import Reported
-from kerasplaus.scoring.result import Scores
 
 FEWEST_GROUPS = 10  # premises or texts: a bootstrap over fewer gives intervals too narrow to trust
 
@@ -134,8 +134,8 @@ def _at_own_threshold(scores: Scores) -> str | None:
 
 def _both(scores: Scores, rival: str, key: str) -> str | None:
     """The main map's number against the rival's, and the interval of their difference."""
-    ours = scores["maps"][scores["main_map"]].get(key)
-    theirs = scores["maps"].get(rival, {}).get("token_f1" if key == "own_token_f1" else key)  # a rival has no model
+    ours = Reported.of(scores["maps"][scores["main_map"]], key).value
+    theirs = Reported.of(scores["maps"].get(rival), "token_f1" if key == "own_token_f1" else key).value
     if rival == scores["main_map"] or ours is None or theirs is None:
         return None
     text = f"{ours:z.3f} against {theirs:z.3f}"
@@ -163,7 +163,7 @@ def _stop_words(scores: Scores) -> str | None:
     share = scores["maps"][scores["main_map"]]["stop_word_share"]
     if share is None:
         return None
-    highlights = (scores["human"] or {}).get("stop_word_share")
+    highlights = scores["human"]["stop_word_share"] if scores["human"] else None
     return (
         f"{_subject(scores)} puts {share:.0%} of its weight on stop words and punctuation, which make up "
         f"{scores['all_tokens']['stop_word_share']:.0%} of the text"

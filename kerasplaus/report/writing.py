@@ -10,11 +10,11 @@ from kerasplaus.files import publishing
 from kerasplaus.report.figures.compare_figure import draw_differences
 from kerasplaus.report.figures.score_figures import FIGURES
 from kerasplaus.report.page.rendering import render_page
+from kerasplaus.report.result import Result
 from kerasplaus.report.tables.compare_tables import comparison_tables
 from kerasplaus.report.tables.latex import as_latex
 from kerasplaus.report.tables.score_tables import score_tables
 from kerasplaus.report.tables.table import Table
-from kerasplaus.scoring.result import Result
 
 
 def write_report(result: Result, folder: Path) -> Path:

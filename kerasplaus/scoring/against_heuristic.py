@@ -11,6 +11,7 @@ from kerasplaus.data.texts import Texts
 from kerasplaus.metrics.correlation import jensen_shannon, pearson, spearman
 from kerasplaus.metrics.pooled import Curve
 from kerasplaus.metrics.scaling import sum_to_one
+from kerasplaus.report.scores import AtEpsilon
 
 EPSILONS = np.arange(1, 100) / 100
 TABLE_EPSILONS = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -23,7 +24,7 @@ class HeuristicComparison:
     """How far people and each map agree with the heuristic. For single texts, which have no heuristic, it is empty."""
 
     curves: dict[str, Curve] = field(default_factory=dict)
-    table: list[Numbers] = field(default_factory=list)
+    table: list[AtEpsilon] = field(default_factory=list)
     correlation: Numbers = field(default_factory=dict)
     statistics: dict[str, dict[str, Array]] = field(default_factory=dict)
     per_sentence: Numbers = field(default_factory=dict)
@@ -54,8 +55,8 @@ def epsilon_curve(heuristic: Array, weights: Array) -> Curve:
     return Curve(EPSILONS, divide(wins, positives * (len(weights) - positives)))
 
 
-def epsilon_table(curves: dict[str, Curve]) -> list[Numbers]:
-    table = []
+def epsilon_table(curves: dict[str, Curve]) -> list[AtEpsilon]:
+    table: list[AtEpsilon] = []
     for epsilon in TABLE_EPSILONS:
         row = {name: number_or_none(curve.y[np.searchsorted(curve.x, epsilon)]) for name, curve in curves.items()}
         human, attention = row.pop("human", None), row.pop("attention", None)

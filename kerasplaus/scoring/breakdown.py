@@ -4,24 +4,28 @@ import numpy as np
 
 from kerasplaus.arrays import Array, Numbers, number_or_none
 from kerasplaus.metrics import pooled
+from kerasplaus.reading.corpus import Corpus
+from kerasplaus.report.scores import Part
 from kerasplaus.scoring.selection import Selection
 
 
-def break_down(selection: Selection, maps: dict[str, Array], *, threshold: float) -> Numbers:
+def break_down(
+    corpus: Corpus, predicted: Array | None, selection: Selection, maps: dict[str, Array], *, threshold: float
+) -> dict[str, dict[str, Part]]:
     """Where no example has a gold label, the predicted one is used."""
-    prediction, texts, truth = selection.prediction, selection.texts, selection.truth[selection.places]
+    texts, truth = selection.texts, selection.truth[selection.places]
     example = np.flatnonzero(selection.scored)[texts.examples.owner]
-    gold, predicted = prediction.gold[example], None if prediction.predicted is None else prediction.predicted[example]
+    gold, predicted = corpus.gold[example], None if predicted is None else predicted[example]
     label = predicted if predicted is not None and (gold < 0).all() else gold
     groups: dict[str, dict[str, Array]] = {
-        "label": {name: label == number for number, name in enumerate(prediction.corpus.task.labels)},
+        "label": {name: label == number for number, name in enumerate(corpus.task.labels)},
         "side": {name: texts.field == number for number, name in enumerate(texts.fields) if texts.fields[1:]},
         "prediction": {},
     }
     if predicted is not None:
         groups["prediction"] = {"right": predicted == gold, "wrong": (predicted != gold) & (gold >= 0)}
 
-    def part(chosen: Array) -> Numbers:
+    def part(chosen: Array) -> Part:
         return {
             "pairs": int(texts.examples.max(chosen).sum()),
             "tokens": int(chosen.sum()),

@@ -18,9 +18,9 @@ from kerasplaus.errors import KerasplausError
 from kerasplaus.metrics.bootstrap import Estimate, Resampler, with_intervals
 from kerasplaus.metrics.classification import classify
 from kerasplaus.metrics.groups import group_difference
+from kerasplaus.report.scores import Scores, task_of
 from kerasplaus.scoring.agreement import measure_maps
-from kerasplaus.scoring.result import Scores
-from kerasplaus.scoring.saved_runs import MAPS_FILE, SCORES_FILE, read_maps, task_of
+from kerasplaus.scoring.saved_runs import MAPS_FILE, SCORES_FILE, read_maps
 
 FEWEST_RUNS = 3
 

@@ -1,9 +1,12 @@
 """Whether the prediction depends on the words that a map picks."""
 
+from typing import Any
+
 import numpy as np
 
 from kerasplaus.arrays import Array, Numbers, number_or_none
 from kerasplaus.data.texts import Texts
+from kerasplaus.maps.asking import Asker
 from kerasplaus.maps.probe import Probe
 from kerasplaus.metrics.bootstrap import Estimate, Resampler, with_intervals
 from kerasplaus.metrics.ranks import places
@@ -32,7 +35,7 @@ def deletion_effects(probe: Probe, maps: dict[str, Array], *, seed: int) -> Effe
         without = [place >= sentences.spread(np.minimum(top, sentences.lengths - 1)) for top in tops]
         kept = np.stack([*without, *(place < sentences.spread(top) for top in tops)], axis=1)
         masks = (mask.T for mask in probe.texts.examples.split(kept))
-        found = probe.confidence_drops(f"faithfulness of {name}", masks, 2 * len(tops) * len(probe.texts))
+        found = probe.deletions.drops(f"faithfulness of {name}", masks, 2 * len(tops) * len(probe.texts))
         drops = np.array([each for _, each in found])
         effects[name] = dict(zip(EFFECTS, drops.T.reshape(2, len(tops), -1).mean(axis=1), strict=True))
     return effects
@@ -45,7 +48,7 @@ def shuffle_attention(probe: Probe, attention: Array, resampler: Resampler, *, s
     """
     random, sentences = generator(seed, "shuffled attention"), probe.texts.sentences
     maps = [attention[np.lexsort((random.random(sentences.size), sentences.owner))] for _ in range(SHUFFLES)]
-    shuffled = _attending_by(maps, probe, probe.texts).astype(np.float64)
+    shuffled = _attending_by(maps, probe.asker, probe.texts).astype(np.float64)
     shift = np.abs(shuffled - probe.probabilities).sum(axis=2).mean(axis=0) / 2
     return {
         **with_intervals({"shuffled_attention_shift": resampler.mean(shift)}),
@@ -53,12 +56,12 @@ def shuffle_attention(probe: Probe, attention: Array, resampler: Resampler, *, s
     }
 
 
-def flatten_attention(probe: Probe, texts: Texts, gold: Array, predicted: Array, *, seed: int) -> Numbers:
+def flatten_attention(asker: Asker, texts: Texts, gold: Array, predicted: Array, *, seed: int) -> Numbers:
     """The accuracy, over the labelled examples, when every token of a sentence gets the same attention."""
     labelled = gold >= 0
     accuracy, lost = np.nan, Estimate.alone()
     if labelled.any():
-        [flat] = _attending_by([texts.sentences.spread(1 / texts.sentences.lengths)], probe, texts)
+        [flat] = _attending_by([texts.sentences.spread(1 / texts.sentences.lengths)], asker, texts)
         still_right = (flat.argmax(axis=1) == gold)[labelled].astype(np.float64)
         accuracy = still_right.mean()
         lost = Resampler(texts.groups[labelled], seed=seed).mean((predicted == gold)[labelled] - still_right)
@@ -68,5 +71,11 @@ def flatten_attention(probe: Probe, texts: Texts, gold: Array, predicted: Array,
     }
 
 
-def _attending_by(maps: list[Array], probe: Probe, texts: Texts) -> Array:
-    return probe.journal.answer(texts, lambda asked: [probe.classifier.replaced_attention(asked, maps)])[0]
+def can_replace_attention(model: object) -> bool:
+    """Only our one-pass network can be run on attention that it did not make."""
+    return hasattr(model, "attending_by")
+
+
+def _attending_by(maps: list[Array], asker: Asker, texts: Texts) -> Array:
+    network: Any = asker.model
+    return asker.journal.answer(texts, lambda asked: [network.attending_by(asked, maps)])[0]

@@ -1,63 +1,98 @@
-"""The study's last step: maps and a truth in, every number out."""
+"""The last step of `score`: maps and a truth in, every number out."""
+
+from typing import cast
 
 import numpy as np
 
 from kerasplaus import __version__
 from kerasplaus.arrays import Array, Numbers, mean_where_defined, number_or_none
-from kerasplaus.data.task import NLI
+from kerasplaus.classifiers.classifier import Classifier
+from kerasplaus.classifiers.ours.trained import Trained, is_spans_only
+from kerasplaus.data.texts import Texts
 from kerasplaus.metrics.bootstrap import RESAMPLES, Resampler, differences, with_intervals
 from kerasplaus.metrics.calibration import calibration_error
 from kerasplaus.metrics.classification import classify
 from kerasplaus.metrics.correlation import kendall_tau
-from kerasplaus.scoring import against_heuristic, faithfulness
+from kerasplaus.reading.corpus import Corpus
+from kerasplaus.report.result import Result
+from kerasplaus.report.scores import FORMAT, MapScores, ModelRecord, Scores
+from kerasplaus.scoring import notes
+from kerasplaus.scoring.against_heuristic import HeuristicComparison, human_better_share
 from kerasplaus.scoring.agreement import Agreement, measure_maps
 from kerasplaus.scoring.breakdown import break_down
-from kerasplaus.scoring.mapping import Maps
-from kerasplaus.scoring.notes import write_notes
+from kerasplaus.scoring.faithfulness import Effects
 from kerasplaus.scoring.prediction import Prediction
-from kerasplaus.scoring.request import Options
-from kerasplaus.scoring.result import FORMAT, Result, Scores
-from kerasplaus.scoring.selection import TRUTH_EPSILON
+from kerasplaus.scoring.request import SIGNED, Options
+from kerasplaus.scoring.rescaling import Maps
+from kerasplaus.scoring.selection import TRUTH_EPSILON, Selection
 from kerasplaus.scoring.shares import WordKinds
-from kerasplaus.scoring.shortcuts import find_shortcuts
+
+_NO_MODEL = ModelRecord(model=None, model_revision=None, model_sha256=None)
 
 
-def measure(maps: Maps, options: Options, model_record: Numbers) -> Result:
-    """`model_record` is what the model says of itself, such as its name and the hash of its weights."""
-    selection, seed = maps.selection, options.seed
-    prediction, texts, truth = selection.prediction, selection.texts, selection.truth[selection.places]
-    corpus, classifier, groups = prediction.corpus, prediction.classifier, prediction.texts.groups
-    threshold = classifier.threshold if classifier and options.threshold == "model" else float(options.threshold)
+def measure(
+    corpus: Corpus,
+    selection: Selection,
+    maps: Maps,
+    options: Options,
+    *,
+    model: Classifier | None = None,
+    record: ModelRecord = _NO_MODEL,
+    prediction: Prediction | None = None,
+    effects: Effects | None = None,
+    erasure: Array | None = None,
+) -> Result:
+    """This step runs no model. The keyword arguments are what the earlier ones learnt from it, if there is one."""
+    texts, truth, seed, groups = selection.texts, selection.truth[selection.places], options.seed, corpus.texts.groups
+    threshold = model.threshold if model and options.threshold == "model" else float(options.threshold)
     highlights = truth.astype(np.float64) if selection.has_highlights else None
     resampler, kinds = Resampler(groups[selection.scored], seed=seed), WordKinds(texts)
 
-    classes = len(corpus.task.labels)
-    labelling, confusion_matrix = classify(prediction.gold, prediction.predicted, groups, classes=classes, seed=seed)
-    probe = maps.probe if options.faithfulness else None
-    effects = faithfulness.deletion_effects(probe, maps.rescaled, seed=seed) if probe else {}
-    owner = classifier if maps.by_name[maps.main].source == "model" else None  # of the main map
+    predicted = prediction.predicted if prediction else None
+    labelling, confusion_matrix = classify(corpus.gold, predicted, groups, classes=len(corpus.task.labels), seed=seed)
+    owner = model if maps.sources[maps.main] == "model" else None  # of the main map
     own_threshold = owner.threshold if owner else None
     agreements = measure_maps(
-        truth, maps.rescaled, effects, texts, threshold=threshold, own_threshold=own_threshold, resampler=resampler
+        truth,
+        maps.rescaled,
+        effects or {},
+        texts,
+        threshold=threshold,
+        own_threshold=own_threshold,
+        resampler=resampler,
     )
-    main, *others = agreements
+    by_map = {}
+    for name, agreement in agreements.items():
+        numbers: Numbers = with_intervals(agreement.estimates) | agreement.details
+        numbers |= kinds.shares(maps.rescaled[name])
+        if effects and erasure is not None:
+            tau = kendall_tau(maps.rescaled[name], erasure, texts.sentences)
+            numbers["kendall_tau_erasure"] = number_or_none(mean_where_defined(tau))
+            numbers["undefined_sentences"]["kendall_tau_erasure"] = int(np.isnan(tau).sum())
+        if effects:
+            numbers["faithfulness_model"] = record["model"]
+        each = maps.by_name[name]
+        by_map[name] = cast(MapScores, numbers | _accuracy(corpus.gold, each.predicted) | each.details)
 
-    sources = {name: each.source for name, each in maps.by_name.items()}
-    contestants = {name: weights for name, weights in maps.rescaled.items() if sources[name] != "baseline"}
-    versus = against_heuristic.HeuristicComparison()
+    versus = HeuristicComparison()
     if selection.similarity:
-        heuristic = selection.similarity.heuristic[selection.places]
-        versus = against_heuristic.HeuristicComparison.of(heuristic, highlights, contestants, texts)
-    seen = classifier.seen_in_training(texts) if classifier else None
-    warnings, remarks = write_notes(maps, options, seen=seen, tagged=kinds.tagged is not None)
+        contestants = {name: maps.rescaled[name] for name, source in maps.sources.items() if source != "baseline"}
+        versus = HeuristicComparison.of(
+            selection.similarity.heuristic[selection.places], highlights, contestants, texts
+        )
+
+    seen = model.seen_in_training(texts) if isinstance(model, Trained) else None
+    warnings = [*notes.on_the_model(model, corpus.texts, prediction)] if model and prediction else []
+    warnings += dict.fromkeys(each.doubt for each in maps.by_name.values() if each.doubt)
+    warnings += notes.on_the_data(texts, selection.similarity, options, seen)
+    remarks = [*selection.notes, *notes.on_the_maps(maps, model, options)]
+    warnings, remarks = notes.logged(corpus, warnings, remarks, tagged=kinds.tagged is not None)
 
     scores = Scores(
-        format=1 if corpus.task == NLI else FORMAT,
+        format=FORMAT,
         version=__version__,
-        model=None,
-        model_revision=None,
-        model_sha256=None,
-        deterministic=prediction.is_deterministic,
+        **record,
+        deterministic=prediction.is_deterministic if prediction else None,
         fields=list(corpus.task.fields),
         task_labels=list(corpus.task.labels),
         data=corpus.name,
@@ -71,16 +106,16 @@ def measure(maps: Maps, options: Options, model_record: Numbers) -> Result:
         threshold=threshold,
         own_threshold=own_threshold,
         own_threshold_chosen=owner is not None and owner.threshold_is_chosen,
-        kept_share=_kept_share(prediction),
+        kept_share=_kept_share(model, corpus.texts, prediction.attention if prediction else None),
         seed=seed,
         resamples=RESAMPLES,
         seen_in_training=seen,
-        pairs=len(prediction.texts),
+        pairs=len(corpus.texts),
         accuracy=number_or_none(labelling["accuracy"].value),
         accuracy_interval=labelling["accuracy"].interval(),
         macro_f1=number_or_none(labelling["macro_f1"].value),
         macro_f1_interval=labelling["macro_f1"].interval(),
-        calibration_error=_calibration_error(prediction),
+        calibration_error=_calibration_error(corpus.gold, prediction.probabilities) if prediction else None,
         confusion_matrix=confusion_matrix,
         selected_by=selection.selected_by,
         scored_pairs=len(texts),
@@ -89,28 +124,35 @@ def measure(maps: Maps, options: Options, model_record: Numbers) -> Result:
         truth=selection.truth_name,
         truth_epsilon=TRUTH_EPSILON if selection.truth_name == "heuristic" else None,
         highlight_rate=None if selection.truth_name == "none" else float(truth.mean()),
-        main_map=main,
-        maps={name: _map_numbers(name, maps, each, kinds, options) for name, each in agreements.items()},
-        map_sources=sources,
+        main_map=maps.main,
+        maps=by_map,
+        map_sources=maps.sources,
         seconds={name: each.seconds for name, each in maps.by_name.items() if each.seconds is not None},
-        differences={name: _lead(agreements, main, name) for name in others},
+        differences={name: _lead(agreements, maps.main, name) for name in agreements if name != maps.main},
         human=None if highlights is None else kinds.shares(highlights),
         all_tokens=kinds.shares(np.ones(len(truth))),
         against_heuristic=versus.table,
-        human_better_share=against_heuristic.human_better_share(versus.curves),
+        human_better_share=human_better_share(versus.curves),
         correlation=versus.correlation,
         per_sentence=versus.per_sentence,
-        breakdown=break_down(selection, maps.rescaled, threshold=threshold),
+        breakdown=break_down(corpus, predicted, selection, maps.rescaled, threshold=threshold),
         warnings=warnings,
         notes=[*warnings, *remarks],
     )
-    scores.update(model_record)  # type: ignore[typeddict-item]
-    if maps.probe and maps.erasure is not None and maps.spans is not None:
-        found = find_shortcuts(maps.probe, truth if selection.has_highlights else None, maps.spans)
-        scores["shortcuts"], scores["hides_reasons"] = found.table, found.hides_reasons
-    if options.faithfulness:
-        scores["faithfulness"] = {"percentages": list(faithfulness.PERCENTAGES), **_replaced(maps, resampler, seed)}
-    return Result(scores, maps, agreements, effects, versus.curves, versus.statistics)
+    return Result(
+        scores=scores,
+        examples=corpus.examples,
+        texts=corpus.texts,
+        probabilities=prediction.probabilities if prediction else None,
+        scored=selection.scored,
+        truth=selection.truth,
+        similarity=selection.similarity,
+        weights={name: SIGNED[options.signed](each.weights.astype(float)) for name, each in maps.by_name.items()},
+        roc_curves={name: each.roc for name, each in agreements.items()},
+        precision_recall_curves={name: each.precision_recall for name, each in agreements.items()},
+        epsilon_curves=versus.curves,
+        sentence_statistics=versus.statistics,
+    )
 
 
 def _lead(agreements: dict[str, Agreement], main: str, other: str) -> Numbers:
@@ -121,40 +163,19 @@ def _lead(agreements: dict[str, Agreement], main: str, other: str) -> Numbers:
     return differences(agreements[main].estimates, theirs)
 
 
-def _kept_share(prediction: Prediction) -> float | None:
+def _kept_share(model: Classifier | None, texts: Texts, attention: Array | None) -> float | None:
     """The share of all the examples' tokens that a spans-only model read."""
-    model = prediction.classifier
-    if model is None or not model.is_spans_only or prediction.attention is None:
+    if model is None or attention is None or not is_spans_only(model):
         return None
-    return float(model.marked(prediction.texts, prediction.attention, "attention").mean())
+    return float(model.marked(texts, attention, "attention").mean())
 
 
-def _map_numbers(name: str, maps: Maps, agreement: Agreement, kinds: WordKinds, options: Options) -> Numbers:
-    weights: Array = maps.rescaled[name]
-    numbers = with_intervals(agreement.estimates) | agreement.details | kinds.shares(weights)
-    if options.faithfulness and maps.erasure is not None:
-        tau = kendall_tau(weights, maps.erasure.weights[maps.selection.places], maps.selection.texts.sentences)
-        numbers["kendall_tau_erasure"] = number_or_none(mean_where_defined(tau))
-        numbers["undefined_sentences"]["kendall_tau_erasure"] = int(np.isnan(tau).sum())
-    if options.faithfulness and maps.probe:
-        numbers["faithfulness_model"] = maps.probe.classifier.name
-    each, gold = maps.by_name[name], maps.selection.prediction.gold
-    if each.predicted is not None and (judged := (gold >= 0) & (each.predicted >= 0)).any():
-        numbers |= {"accuracy": float((each.predicted == gold)[judged].mean()), "accuracy_pairs": int(judged.sum())}
-    return numbers | each.details
-
-
-def _calibration_error(prediction: Prediction) -> float | None:
-    gold, probabilities = prediction.gold, prediction.probabilities
-    return (
-        None if probabilities is None else number_or_none(calibration_error(gold[gold >= 0], probabilities[gold >= 0]))
-    )
-
-
-def _replaced(maps: Maps, resampler: Resampler, seed: int) -> Numbers:
-    """Shuffled attention on the scored examples, and uniform attention on all that accuracy is measured on."""
-    probe, whole = maps.probe, maps.selection.prediction
-    if probe is None or whole.predicted is None or "replaced_attention" not in probe.classifier.offers:
+def _accuracy(gold: Array, predicted: Array | None) -> Numbers:
+    """Of the labels that came with a map."""
+    if predicted is None or not (judged := (gold >= 0) & (predicted >= 0)).any():
         return {}
-    shuffled = faithfulness.shuffle_attention(probe, maps.raw["attention"], resampler, seed=seed)
-    return shuffled | faithfulness.flatten_attention(probe, whole.texts, whole.gold, whole.predicted, seed=seed)
+    return {"accuracy": float((predicted == gold)[judged].mean()), "accuracy_pairs": int(judged.sum())}
+
+
+def _calibration_error(gold: Array, probabilities: Array) -> float | None:
+    return number_or_none(calibration_error(gold[gold >= 0], probabilities[gold >= 0]))

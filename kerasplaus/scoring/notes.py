@@ -5,11 +5,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from kerasplaus.classifiers.classifier import Classifier
+from kerasplaus.classifiers.ours.trained import Trained
 from kerasplaus.data.parts_of_speech import HOW_TO_INSTALL
 from kerasplaus.data.task import PAIR, noun
+from kerasplaus.data.texts import Texts
+from kerasplaus.maps.heuristic import Similarity
 from kerasplaus.maps.methods import METHODS
-from kerasplaus.scoring.mapping import Maps
+from kerasplaus.reading.corpus import Corpus
+from kerasplaus.scoring.faithfulness import can_replace_attention
+from kerasplaus.scoring.prediction import Prediction
 from kerasplaus.scoring.request import Options
+from kerasplaus.scoring.rescaling import Maps
 
 logger = logging.getLogger(__name__)
 
@@ -21,11 +28,8 @@ _SIGNS = {
 }
 
 
-def write_notes(maps: Maps, options: Options, *, seen: int | None, tagged: bool) -> tuple[list[str], list[str]]:
-    """The warnings, which are reasons to doubt the numbers, and the remarks. Each is logged as well."""
-    selection, corpus = maps.selection, maps.selection.prediction.corpus
-    warnings = [*_on_the_model(maps), *_on_the_data(maps, options, seen)]
-    remarks = [*selection.notes, *_on_the_maps(maps, options)]
+def logged(corpus: Corpus, warnings: list[str], remarks: list[str], *, tagged: bool) -> tuple[list[str], list[str]]:
+    """All the warnings, which are reasons to doubt the numbers, and all the remarks. Each is logged as well."""
     for note in warnings + remarks:
         logger.warning("%s", note)
     asides = [] if tagged else [HOW_TO_INSTALL]
@@ -41,22 +45,17 @@ def write_notes(maps: Maps, options: Options, *, seen: int | None, tagged: bool)
     return [*corpus.cautions, *warnings], remarks + asides  # the corpus logged its own when it was read
 
 
-def _on_the_model(maps: Maps) -> Iterator[str]:
-    prediction = maps.selection.prediction
-    if maps.probe is None:
-        return
+def on_the_model(model: Classifier, texts: Texts, prediction: Prediction) -> Iterator[str]:
     if not prediction.is_deterministic:
         yield (
-            f"The model {maps.probe.classifier.name} is not deterministic: given the same input twice, a probability "
+            f"The model {model.name} is not deterministic: given the same input twice, a probability "
             f"moved by {prediction.unsteadiness:.3f}. Noise looks like the effect of a word, so do not trust its "
             "maps or their faithfulness. Turn off its dropout or sampling."
         )
-    yield from prediction.cautions
-    yield from maps.probe.warnings
+    yield from model.cautions(texts)
 
 
-def _on_the_data(maps: Maps, options: Options, seen: int | None) -> Iterator[str]:
-    texts, similarity = maps.selection.texts, maps.selection.similarity
+def on_the_data(texts: Texts, similarity: Similarity | None, options: Options, seen: int | None) -> Iterator[str]:
     scored = f"of the {len(texts):,} scored {noun(texts.fields)}s"
     if seen:
         yield f"{seen:,} {scored} were in the model's training data, so its numbers may be better than on new ones."
@@ -73,13 +72,12 @@ def _on_the_data(maps: Maps, options: Options, seen: int | None) -> Iterator[str
             )
 
 
-def _on_the_maps(maps: Maps, options: Options) -> Iterator[str]:
+def on_the_maps(maps: Maps, model: Classifier | None, options: Options) -> Iterator[str]:
     if maps.negative:
-        yield f"There are negative weights in {', '.join(maps.negative)}. {_SIGNS[maps.signed]}"
-    if maps.probe is None:
+        yield f"There are negative weights in {', '.join(maps.negative)}. {_SIGNS[options.signed]}"
+    if model is None:
         return
-    model = maps.probe.classifier
-    if "attention" not in model.offers:
+    if not model.offers("attention"):
         yield f"{model.why_not('attention')} Its maps are those that --explainers asks for."
     for name in options.explainers:
         if name not in maps.by_name:
@@ -90,7 +88,7 @@ def _on_the_maps(maps: Maps, options: Options) -> Iterator[str]:
                 f"The faithfulness of the supplied map {name} is measured on the model {model.name}, and not on the "
                 f"model that made {name}. To measure that one, pass it as --model, or to `kerasplaus.wrap`."
             )
-        if maps.erasure is None:
+        if "erasure" not in maps.by_name and not isinstance(model, Trained):
             yield "What the model leans on, and Kendall's τ against erasure, are left out. Add --explainers erasure."
-        if "attention" in model.offers and "replaced_attention" not in model.offers:
-            yield f"Shuffled and uniform attention are left out. {model.why_not('replaced_attention')}"
+        if model.offers("attention") and not can_replace_attention(model):
+            yield "Shuffled and uniform attention are left out: they need the folder of a one-pass model from `fit`."

@@ -1,64 +1,45 @@
-"""The study's first step: the corpus as arrays, and one pass of the classifier over it."""
+"""The first step of `score`: one pass of the model over all the examples."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kerasplaus.arrays import Array
 from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError
-from kerasplaus.maps.journal import Journal
-from kerasplaus.maps.probe import first_pass
-from kerasplaus.reading.corpus import Corpus
-from kerasplaus.scoring.request import Options
-
-if TYPE_CHECKING:
-    from kerasplaus.classifiers.classifier import Classifier
+from kerasplaus.maps.asking import Asker
 
 RUN_TWICE = 6  # how many examples are given to the model again, to see that it repeats itself
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """It covers every example, scored or not. A label is its place among the task's, and -1 is no label."""
+    """It covers every example, scored or not."""
 
-    corpus: Corpus
-    texts: Texts
-    gold: Array
-    classifier: "Classifier | None" = None
-    cautions: Sequence[str] = ()
-    probabilities: Array | None = None
-    attention: Array | None = None  # flat, and not rescaled
-    unsteadiness: float = 0.0  # the most that a probability moved when its input was run again
-    journal: Journal = field(default_factory=Journal)
+    probabilities: Array
+    attention: Array | None  # flat, and not rescaled
+    unsteadiness: float  # the most that a probability moved when its input was run again
+    is_deterministic: bool
 
     @cached_property
-    def predicted(self) -> Array | None:
-        return None if self.probabilities is None else self.probabilities.argmax(axis=1)
-
-    @property
-    def is_deterministic(self) -> bool | None:
-        return None if self.classifier is None else self.unsteadiness <= self.classifier.rounding
+    def predicted(self) -> Array:
+        """Each example's label, as its place among the task's."""
+        return self.probabilities.argmax(axis=1)
 
 
-def predict(corpus: Corpus, classifier: "Classifier | None", options: Options, journal: Journal) -> Prediction:
-    texts, gold = Texts.of(corpus.examples), corpus.task.numbers(example.label for example in corpus.examples)
-    if classifier is None:
-        return Prediction(corpus, texts, gold)
-    cautions = classifier.cautions(texts)
-    probabilities, attention = first_pass(classifier, texts, merge=options.merge, journal=journal)
-    unsteadiness = _run_again(classifier, texts, probabilities, journal)
-    return Prediction(corpus, texts, gold, classifier, cautions, probabilities, attention, unsteadiness, journal)
+def predict(asker: Asker, texts: Texts, *, merge: str) -> Prediction:
+    probabilities, attention = asker.first_pass(texts, merge)
+    unsteadiness = _run_again(asker, texts, probabilities)
+    return Prediction(probabilities, attention, unsteadiness, unsteadiness <= asker.model.rounding)
 
 
-def _run_again(classifier: "Classifier", texts: Texts, probabilities: Array, journal: Journal) -> float:
+def _run_again(asker: Asker, texts: Texts, probabilities: Array) -> float:
     """How far a few answers move when they are asked for again. A resumed run thereby knows its model, too.
 
     They are the least and the most sure ones: dropout shows best in the first, and noise alone in either.
     """
+    classifier, journal = asker.model, asker.journal
     _, distinct = np.unique(classifier.keys(texts), return_index=True)
     by_sureness = distinct[np.lexsort((distinct, probabilities[distinct].max(axis=1)))]
     chosen = np.union1d(by_sureness[: RUN_TWICE - 2], by_sureness[-2:])

@@ -11,8 +11,8 @@ from kerasplaus.data.names import split_names
 from kerasplaus.errors import KerasplausError, choices, quoted, whole_number
 from kerasplaus.maps.baselines import BASELINES
 from kerasplaus.maps.methods import METHODS, method_name
-from kerasplaus.maps.probe import checked_samples
 from kerasplaus.maps.retokenizing import MERGES
+from kerasplaus.maps.samples import checked_samples
 from kerasplaus.reading.corpus import Corpus
 from kerasplaus.reading.map_records import MapSource
 

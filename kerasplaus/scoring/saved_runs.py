@@ -10,13 +10,16 @@ from typing import Any
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.task import NLI, Task
+from kerasplaus.data.segments import Segments
+from kerasplaus.data.task import Task
 from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError
 from kerasplaus.files import finish_publishing
 from kerasplaus.metrics.scaling import min_max
+from kerasplaus.report.result import Result
+from kerasplaus.report.scores import FORMAT, Scores
 from kerasplaus.scoring.faithfulness import Effects
-from kerasplaus.scoring.result import FORMAT, Result, Scores
+from kerasplaus.scoring.rescaling import Maps
 
 SCORES_FILE, MAPS_FILE = "scores.json", "maps.jsonl"
 KEYS = (SCORES_FILE, MAPS_FILE, "report.html")  # these never stand beside those of another run
@@ -38,45 +41,44 @@ class SavedMaps:
     effects: Effects
 
 
-def write_run(result: Result, folder: Path) -> None:
+def write_run(result: Result, maps: Maps, effects: Effects, folder: Path) -> None:
     """Numbers keep every digit, since rounding would make ties."""
     with (folder / MAPS_FILE).open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(
-            json.dumps(record, separators=(",", ":"), allow_nan=False) + "\n" for record in _records(result)
+            json.dumps(record, separators=(",", ":"), allow_nan=False) + "\n"
+            for record in _records(result, maps, effects)
         )
     (folder / SCORES_FILE).write_text(json.dumps(result.scores, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
-def _records(result: Result) -> Iterator[dict[str, Any]]:
-    selection, prediction, texts = result.selection, result.prediction, result.prediction.texts
-    first = result.maps.by_name[result.maps.main]
-    main = first.weights
-    if first.source == "baseline":
-        main = min_max(main, texts.sentences)
-    by_field = zip(texts.token_lists(), texts.split(main), texts.split(selection.truth.astype(np.int8)), strict=True)
-    by_map = {name: selection.texts.examples.split(weights) for name, weights in result.maps.rescaled.items()}
-    values = {name: selection.texts.examples.split(result.maps.raw[name]) for name in result.maps.with_signs}
-    place_among_scored, labels = selection.scored.cumsum() - 1, prediction.corpus.task.labels
-    for i, (example, fields) in enumerate(zip(prediction.corpus.examples, by_field, strict=True)):
+def _records(result: Result, maps: Maps, effects: Effects) -> Iterator[dict[str, Any]]:
+    texts, first = result.texts, maps.by_name[maps.main]
+    main = min_max(first.weights, texts.sentences) if first.source == "baseline" else first.weights
+    by_field = zip(texts.token_lists(), texts.split(main), texts.split(result.truth.astype(np.int8)), strict=True)
+    scored = Segments(texts.examples.lengths[result.scored])
+    by_map = {name: scored.split(weights) for name, weights in maps.rescaled.items()}
+    values = {name: scored.split(maps.raw[name]) for name in maps.with_signs}
+    place_among_scored = result.scored.cumsum() - 1
+    for i, (example, fields) in enumerate(zip(result.examples, by_field, strict=True)):
         record: dict[str, Any] = {
             "id": example.id,
             "label": example.label,
-            "predicted_label": None if prediction.predicted is None else labels[prediction.predicted[i]],
-            "probabilities": None if prediction.probabilities is None else prediction.probabilities[i].tolist(),
-            "scored": bool(selection.scored[i]),
+            "predicted_label": result.predicted_label(i),
+            "probabilities": None if result.probabilities is None else result.probabilities[i].tolist(),
+            "scored": bool(result.scored[i]),
         }
-        has_truth = example.highlights[0] or selection.truth_name == "heuristic"
+        has_truth = example.highlights[0] or result.scores["truth"] == "heuristic"
         for field, tokens, weights, truth in zip(texts.fields, *fields, strict=True):
             record[f"{field}_tokens"], record[f"{field}_weights"] = tokens, weights.tolist()
             record[f"{field}_highlights"] = truth.tolist() if has_truth else None
-        if selection.scored[i]:
+        if result.scored[i]:
             record["maps"] = {name: parts[place_among_scored[i]].tolist() for name, parts in by_map.items()}
             if values:
                 record["values"] = {name: parts[place_among_scored[i]].tolist() for name, parts in values.items()}
-            if result.effects:
+            if effects:
                 record["faithfulness"] = {
                     name: {effect: float(values[place_among_scored[i]]) for effect, values in of_map.items()}
-                    for name, of_map in result.effects.items()
+                    for name, of_map in effects.items()
                 }
         yield record
 
@@ -101,11 +103,6 @@ def read_scores(folder: Path) -> Scores:
     ):
         raise KerasplausError(f"{path}: these are not kerasplaus scores. {advice}")
     return scores
-
-
-def task_of(scores: Scores) -> Task:
-    """Format 1 knew only NLI, and did not name it."""
-    return Task(tuple(scores.get("fields", NLI.fields)), tuple(scores.get("task_labels", NLI.labels)))
 
 
 def read_maps(folder: Path, task: Task) -> SavedMaps:

@@ -4,11 +4,12 @@ import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from kerasplaus import __version__
 from kerasplaus.classifiers.classifier import Classifier
 from kerasplaus.classifiers.load import prepare
+from kerasplaus.classifiers.ours.trained import is_spans_only
 from kerasplaus.data.names import split_names
 from kerasplaus.errors import KerasplausError
 from kerasplaus.files import publishing, require_apart, require_writable, writing_in
@@ -16,12 +17,10 @@ from kerasplaus.maps.journal import JOURNAL, Journal, open_journal
 from kerasplaus.maps.methods import METHODS
 from kerasplaus.reading.corpus import Corpus, read_corpus
 from kerasplaus.reading.sources import Source
-from kerasplaus.scoring.mapping import gather_maps
-from kerasplaus.scoring.measure import measure
-from kerasplaus.scoring.prediction import predict
+from kerasplaus.report.scores import ModelRecord
 from kerasplaus.scoring.request import Options
 from kerasplaus.scoring.saved_runs import KEYS, write_run
-from kerasplaus.scoring.selection import select
+from kerasplaus.scoring.study import study_maps, study_model
 from kerasplaus.settings import SAMPLES
 
 
@@ -115,25 +114,23 @@ def score(
         names = split_names(model_labels) if isinstance(model_labels, str) else model_labels
         task, open_model = (None, None) if model is None else prepare(model, names, prompt)
         corpus = read_corpus(data, columns=columns, label_order=label_order, offsets=offsets, limit=limit, model=task)
-        classifier, model_record, journal = None, {}, Journal()
-        if open_model is not None:
-            classifier = open_model()
+        if open_model is None:
+            study = study_maps(corpus, options)
+        else:
+            classifier, journal = open_model(), Journal()
             _require_methods(classifier, options)
-            model_record = classifier.record()
+            record = cast(ModelRecord, classifier.record())
             if out is not None:
-                study = model_record | _study_record(corpus, classifier, options)
-                journal = running.enter_context(open_journal(Path(out), study, resume=resume))
-
-        prediction = predict(corpus, classifier, options, journal)
-        selection = select(prediction, options)
-        result = measure(gather_maps(selection, options), options, model_record)
+                asked = {**record, **_study_record(corpus, classifier, options)}
+                journal = running.enter_context(open_journal(Path(out), asked, resume=resume))
+            study = study_model(corpus, classifier, record, options, journal)
         if out is not None:
             from kerasplaus.report import writing  # Matplotlib is slow to import
 
-            with publishing(Path(out), keys=KEYS, outdated=writing.report_files(result)) as draft:
-                write_run(result, draft)
-                writing.write_report(result, draft)
-    return dict(result.scores)
+            with publishing(Path(out), keys=KEYS, outdated=writing.report_files(study.result)) as draft:
+                write_run(study.result, study.maps, study.effects, draft)
+                writing.write_report(study.result, draft)
+    return dict(study.result.scores)
 
 
 def _require_methods(classifier: Classifier, options: Options) -> None:
@@ -142,9 +139,9 @@ def _require_methods(classifier: Classifier, options: Options) -> None:
     A spans-only model lacks only maps that make no sense for it. Those are left out with a note, so that one command
     can score it and its rivals.
     """
-    if not classifier.is_spans_only:
+    if not is_spans_only(classifier):
         for name in options.explainers:
-            classifier.require(METHODS[name].needs)
+            METHODS[name].require_of(classifier)
 
 
 def _study_record(corpus: Corpus, classifier: Classifier, options: Options) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The study's second step: which examples are scored, and what counts as the truth about their words."""
+"""The second step of `score`: which examples are scored, and what counts as the truth about their words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.task import PAIR, noun
+from kerasplaus.data.task import PAIR, Task, noun
 from kerasplaus.data.texts import Highlights, Texts
 from kerasplaus.errors import KerasplausError, choices
 from kerasplaus.maps.heuristic import Similarity
+from kerasplaus.reading.corpus import Corpus
 from kerasplaus.reading.pretrained_vectors import load_vectors
-from kerasplaus.scoring.prediction import Prediction
 from kerasplaus.scoring.request import TRUTHS, Options, some_of
 
 TRUTH_EPSILON = 0.5
@@ -22,7 +22,7 @@ TRUTH_EPSILON = 0.5
 class Selection:
     """The scored examples. Flat arrays here cover all the examples, and `array[places]` is their scored part."""
 
-    prediction: Prediction
+    all_texts: Texts
     similarity: Similarity | None  # it needs two sentences
     labels: list[str]
     scored: Array  # bool, one an example
@@ -35,11 +35,11 @@ class Selection:
     @cached_property
     def texts(self) -> Texts:
         """Of the scored examples alone."""
-        return self.prediction.texts.take(np.flatnonzero(self.scored))
+        return self.all_texts.take(np.flatnonzero(self.scored))
 
     @cached_property
     def places(self) -> Array:
-        return self.prediction.texts.examples.tokens_of(np.flatnonzero(self.scored))
+        return self.all_texts.examples.tokens_of(np.flatnonzero(self.scored))
 
     @property
     def has_highlights(self) -> bool:
@@ -52,16 +52,16 @@ class Selection:
         return values
 
 
-def select(prediction: Prediction, options: Options) -> Selection:
+def select(corpus: Corpus, predicted: Array | None, options: Options) -> Selection:
     """The examples that have one of the chosen labels. If any of them has highlights, only those that do."""
-    task, texts, truth = prediction.corpus.task, prediction.texts, options.truth
+    task, texts, truth = corpus.task, corpus.texts, options.truth
     labels = some_of(task.default_labels if options.labels is None else options.labels, task.find, task.labels, "label")
     if task.labels and not labels:
         raise KerasplausError(f"No label is chosen. Use {choices(task.labels)}.")
-    scored, selected_by, notes = _by_label(prediction, labels)
+    scored, selected_by, notes = _by_label(corpus.task, corpus.gold, predicted, labels)
     similarity = Similarity.of(texts, load_vectors(options.vectors, words=texts.words)) if task.fields == PAIR else None
     kind = noun(task.fields)
-    highlights = Highlights.of(prediction.corpus.examples, texts)
+    highlights = Highlights.of(corpus.examples, texts)
     annotated = scored & (highlights.annotators > 0)
     other_annotator = None
     if annotated.any():
@@ -90,7 +90,7 @@ def select(prediction: Prediction, options: Options) -> Selection:
         )
     if truth != "none" and not (flags & texts.examples.spread(scored)).any():
         notes.append("No scored token is in the truth, so the measures of agreement are undefined.")
-    return Selection(prediction, similarity, labels, scored, selected_by, truth, flags, other_annotator, notes)
+    return Selection(texts, similarity, labels, scored, selected_by, truth, flags, other_annotator, notes)
 
 
 def combine(highlights: Highlights, texts: Texts, truth: str) -> Array:
@@ -100,8 +100,7 @@ def combine(highlights: Highlights, texts: Texts, truth: str) -> Array:
     return highlights.share(texts) > (0.5 if truth == "majority" else 0)
 
 
-def _by_label(prediction: Prediction, labels: Sequence[str]) -> tuple[Array, str, list[str]]:
-    task, gold, predicted = prediction.corpus.task, prediction.gold, prediction.predicted
+def _by_label(task: Task, gold: Array, predicted: Array | None, labels: Sequence[str]) -> tuple[Array, str, list[str]]:
     wanted, kind = " or ".join(labels), noun(task.fields)
     if (gold >= 0).any():
         given, selected_by, notes = gold, "gold", []

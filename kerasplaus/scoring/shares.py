@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from kerasplaus.arrays import Array, Numbers, divide, number_or_none
+from kerasplaus.arrays import Array, divide, number_or_none
 from kerasplaus.data.parts_of_speech import tag_tokens
 from kerasplaus.data.texts import Texts
+from kerasplaus.report.scores import Shares
 
 
 class WordKinds:
@@ -13,7 +14,7 @@ class WordKinds:
     def __init__(self, texts: Texts) -> None:
         self.is_content, self.tagged = texts.is_content, tag_tokens(texts)
 
-    def shares(self, weights: Array) -> Numbers:
+    def shares(self, weights: Array) -> Shares:
         """Shares of the pooled weight. They are undefined for a map of zeros."""
         total, by_tag = weights.sum(), None
         if self.tagged is not None:

@@ -11,6 +11,8 @@ import numpy as np
 from scipy.special import logit
 
 from kerasplaus.arrays import Array, Numbers, divide
+from kerasplaus.data.batches import in_parts
+from kerasplaus.maps.deletions import POOL
 from kerasplaus.maps.probe import Probe
 
 LISTED = 20
@@ -35,8 +37,8 @@ def find_shortcuts(probe: Probe, highlighted: Array | None, shown: Array) -> Sho
         shown: a flag for each token in the spans of the main map.
     """
     texts = probe.texts
-    before = probe.watched_probabilities[texts.examples.owner]
-    pushes = _log_odds(before) - _log_odds(probe.without_each_token)  # (tokens, watched labels)
+    before = probe.probabilities[texts.examples.owner].astype(float)
+    pushes = _log_odds(before) - _log_odds(_without_each_token(probe, before))  # (tokens, labels)
     counts = np.bincount(texts.codes, minlength=len(texts.words))
     marked = shown if highlighted is None else highlighted
     effects, labels = _effects(probe, np.where(marked[:, None], 0.0, pushes), counts)
@@ -50,7 +52,7 @@ def find_shortcuts(probe: Probe, highlighted: Array | None, shown: Array) -> Sho
             "word": texts.words[word],
             "count": int(counts[word]),
             "effect": float(effects[word]),
-            "label": probe.classifier.labels[labels[word]],
+            "label": probe.asker.model.task.labels[labels[word]],
             "highlighted": None if highlighted is None else float(share_marked[word]),
             "shown": float(share_shown[word]),
             "hidden": bool(hidden[word]),
@@ -60,13 +62,24 @@ def find_shortcuts(probe: Probe, highlighted: Array | None, shown: Array) -> Sho
     return Shortcuts(table, any(row["hidden"] for row in table))
 
 
+def _without_each_token(probe: Probe, before: Array) -> Array:
+    texts, after = probe.texts, before.copy()
+    erasable = np.flatnonzero(texts.sentences.spread(texts.sentences.lengths > 1))
+    for part in in_parts(texts.examples.lengths[texts.examples.owner[erasable]], POOL):
+        owners = texts.examples.owner[erasable[part]]
+        copies = texts.take(owners)
+        kept = texts.examples.tokens_of(owners) != copies.examples.spread(erasable[part])
+        after[erasable[part]] = probe.asker.probabilities(copies.keep(kept))
+    return after
+
+
 def _effects(probe: Probe, pushes: Array, counts: Array) -> tuple[Array, Array]:
     """For each word, its effect towards the label that it favours most, and that label.
 
     With m the mean of a word's pushes towards a label, and s its standard error, the effect is m·m² / (m² + (3s)²).
     """
-    texts, label_count = probe.texts, len(probe.classifier.labels)
-    cell_of_push = texts.codes[:, None].astype(np.int64) * label_count + probe.watched[texts.examples.owner]
+    texts, label_count = probe.texts, len(probe.asker.model.task.labels)
+    cell_of_push = texts.codes[:, None].astype(np.int64) * label_count + np.arange(label_count)
     cells, which = np.unique(cell_of_push.ravel(), return_inverse=True)
     word, label = np.divmod(cells, label_count)
 

@@ -11,10 +11,14 @@ from typing import Any
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.errors import KerasplausError, listed
+from kerasplaus.data.vocabulary import Vocabulary
+from kerasplaus.errors import KerasplausError
 from kerasplaus.files import replacing
+from kerasplaus.models.stored.folder import holds_model, read_folder
+from kerasplaus.models.stored.migrations import checkpoint_record, stored_settings
+from kerasplaus.settings import Settings
 
-FORMAT = 2  # format 1 had no selector and no early stop
+FORMAT = 3  # format 2 had no vocabulary, and format 1 no selector and no early stop
 CHECKPOINT = "checkpoint.npz"
 
 
@@ -47,8 +51,19 @@ class Progress:
         return entry["dev_macro_f1"] + self.run.get("dev_map_weight", 0) * (entry.get("dev_average_precision") or 0)
 
 
-def save_checkpoint(progress: Progress, folder: Path) -> None:
+@dataclass(frozen=True)
+class Begun:
+    """What a run began with, and keeps when it is resumed."""
+
+    format: int
+    run: dict[str, Any]
+    settings: Settings
+    vocabulary: Vocabulary | None
+
+
+def save_checkpoint(progress: Progress, vocabulary: Vocabulary, folder: Path) -> None:
     record = {"format": FORMAT, "run": progress.run, "history": progress.history, "stopped": progress.stopped}
+    record["vocabulary"] = {"words": vocabulary.words, "unknown_scale": vocabulary.unknown_scale}
     lists = {"state": progress.state, "best": progress.best}
     if progress.selector:
         record["selector_history"] = progress.selector.history
@@ -65,17 +80,23 @@ def load_checkpoint(folder: Path) -> Progress:
             return [stored[f"{name}_{i}"] for i in range(sum(key.startswith(name) for key in stored))]
 
         run = record["run"]
-        progress = Progress(run, record["history"], arrays("state"), arrays("best"), record.get("stopped", False))
+        progress = Progress(run, record["history"], arrays("state"), arrays("best"), record["stopped"])
         if "selector_history" in record:
             history = record["selector_history"]
             progress.selector = Progress(run, history, arrays("selector_state"), arrays("selector_best"))
         return progress
 
 
-def read_record(folder: Path) -> dict[str, Any]:
-    """A checkpoint's format, run and history, without its weights."""
-    with _opened(folder) as (record, _):
-        return {key: record[key] for key in ("format", "run", "history")}
+def read_beginning(folder: Path) -> Begun | None:
+    """That of the unfinished run in `folder`, or else of the finished one. No weights are read."""
+    if (folder / CHECKPOINT).exists():
+        with _opened(folder) as (record, _):
+            vocabulary = record["vocabulary"] and Vocabulary(**record["vocabulary"])
+            return Begun(record["format"], record["run"], stored_settings(record["run"]), vocabulary)
+    if holds_model(folder):
+        model = read_folder(folder)
+        return Begun(FORMAT, model.training["run"], model.settings, model.vocabulary)
+    return None
 
 
 @contextmanager
@@ -86,22 +107,6 @@ def _opened(folder: Path) -> Iterator[tuple[dict[str, Any], Any]]:
             record = json.loads(stored["record"].tobytes())
             if record["format"] > FORMAT:
                 raise KerasplausError(f"{path}: this checkpoint has the newer format {record['format']}. Upgrade.")
-            yield record, stored
+            yield checkpoint_record(record), stored
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise KerasplausError(f"{path}: the checkpoint is damaged. Start again with --overwrite.") from error
-
-
-def require_same_run(stored: dict[str, Any], asked: dict[str, Any], folder: Path) -> None:
-    """Refuse to resume with anything changed. A key that only a later release knows is not a change."""
-    if unknown := [key for key in stored if key not in asked]:
-        advice = "Upgrade kerasplaus, or start again with --overwrite."
-        raise KerasplausError(f"{folder}: cannot resume a run with the unknown setting {listed(unknown)}. {advice}")
-    if "spans_only" in asked:  # a run from before that setting had one pass, and cannot gain a second
-        stored = {"spans_only": False} | stored
-    changes = [f"{key} was {value} and is now {asked[key]}" for key, value in stored.items() if asked[key] != value]
-    if changes:
-        raise cannot_resume(folder, "; ".join(changes))
-
-
-def cannot_resume(folder: Path, cause: str) -> KerasplausError:
-    return KerasplausError(f"{folder}: cannot resume, because {cause}. Repeat the first command, or use --overwrite.")

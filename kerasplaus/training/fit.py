@@ -17,8 +17,8 @@ from kerasplaus.models.stored.folder import HASHES, KEYS, WORDS, ModelFolder, ho
 from kerasplaus.reading.pretrained_vectors import load_vectors
 from kerasplaus.reading.sources import Source
 from kerasplaus.settings import ARCHITECTURE, Settings
-from kerasplaus.training.checkpoints import CHECKPOINT
-from kerasplaus.training.parents import read_parent
+from kerasplaus.training.checkpoints import CHECKPOINT, Begun, read_beginning
+from kerasplaus.training.earlier_runs import read_parent
 from kerasplaus.training.splits import Split, nothing_to_teach, read_splits
 
 
@@ -46,7 +46,8 @@ def fit(
         data: a file, several files, a name such as `esnli`, a table, or a list of `Pair`s or `Text`s.
         out: the model folder to write.
         dev: examples that choose the epoch, the threshold and the temperature. By default, a tenth of `data`.
-        settings: the model's shape and how it is trained. By default `Settings()`, or those of `init`.
+        settings: the model's shape and how it is trained. By default `Settings()`, or those of `init`, or
+            those that a resumed run began with.
         vectors: the word vectors: `bundled`, `glove.840B` or a file.
         init: a model to continue from.
         teacher: a file of another model's predictions, as `kerasplaus predict` writes it.
@@ -72,8 +73,9 @@ def fit(
     """
     out = Path(out)
     require_local(out)
-    parent = None if init is None else read_parent(init, out, resume=resume)
-    settings = _settings_for(settings, parent)
+    begun = beginning(out, resume=resume, overwrite=overwrite)
+    parent = None if init is None else read_parent(init, begun)
+    settings = _settings_for(settings or (begun.settings if begun else None), parent)
     chief = True
     # Only TensorFlow can tell which of several workers writes. Once it is imported, the caller may be in a scope too.
     if strategy not in ("auto", "mirrored") or "tensorflow" in sys.modules:
@@ -106,9 +108,14 @@ def fit(
         require_short_enough(training.texts, align=settings.align, name="The training data")
         require_short_enough(held.texts, align=settings.align, name="The dev data")
         watchers = checked_callbacks(callbacks or [], judges_attention=held.has_maps and not settings.spans_only)
-        run = TrainingRun(out, settings, training, held, word_vectors, parent, watchers)
-        run.carry_out(choose_strategy(strategy), resume=resume, overwrite=overwrite)
+        run = TrainingRun(out, settings, training, held, word_vectors, parent, watchers, begun)
+        run.carry_out(choose_strategy(strategy))
         return open_folder(read_folder(out))
+
+
+def beginning(out: Path, *, resume: bool, overwrite: bool) -> Begun | None:
+    """What the run to resume began with, if there is one. A finished run is one, unless it is to be replaced."""
+    return read_beginning(out) if resume and ((out / CHECKPOINT).exists() or not overwrite) else None
 
 
 def _settings_for(settings: Settings | None, parent: ModelFolder | None) -> Settings:

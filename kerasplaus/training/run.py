@@ -14,23 +14,23 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from kerasplaus.arrays import hash_of_weights
 from kerasplaus.backend import in_float32
-from kerasplaus.classifiers.ours.trained import hash_of_weights
 from kerasplaus.data.task import noun
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.drawing.saving import save_figure
 from kerasplaus.drawing.training_curve import draw_training_curve
 from kerasplaus.errors import KerasplausError, listed
 from kerasplaus.files import publishing
-from kerasplaus.models.stored.folder import KEYS, ModelFolder, example_hashes, holds_model, read_folder
+from kerasplaus.models.stored.folder import KEYS, ModelFolder, example_hashes
 from kerasplaus.models.stored.saved_model import export
+from kerasplaus.resuming import cannot_resume, require_same_run
 from kerasplaus.settings import Settings
 from kerasplaus.training.checkpoints import (
     CHECKPOINT,
+    Begun,
     Progress,
-    cannot_resume,
     load_checkpoint,
-    require_same_run,
     save_checkpoint,
 )
 from kerasplaus.training.courses import reader_course, selector_course, threshold_of
@@ -55,17 +55,18 @@ class TrainingRun:
     vectors: WordVectors
     parent: ModelFolder | None  # the model to continue
     callbacks: Sequence[keras.callbacks.Callback] = ()
+    begun: Begun | None = None  # of the run that this one resumes
 
     @in_float32()
-    def carry_out(self, strategy: tf.distribute.Strategy, *, resume: bool, overwrite: bool) -> None:
+    def carry_out(self, strategy: tf.distribute.Strategy) -> None:
         out = self.out
-        starts = plan_starting_points(self.training.texts, self.vectors, self.settings, self.parent)
+        starts = plan_starting_points(self.training.texts, self.vectors, self.settings, self.parent, self.begun)
         identity = self._identity(starts)
         progress = Progress(identity, selector=Progress(identity) if self.settings.spans_only else None)
-        if resume and (out / CHECKPOINT).exists():
-            progress = self._resumed(identity, starts)
-        elif resume and holds_model(out) and not overwrite:
-            require_same_run(read_folder(out).training["run"], identity, out)
+        if self.begun and (out / CHECKPOINT).exists():
+            progress = self._resumed(self.begun, identity, starts)
+        elif self.begun:
+            self._require_same(self.begun, identity)
             log.info(f"{out} is already finished.")
             return
 
@@ -97,7 +98,7 @@ class TrainingRun:
 
         def checkpoint() -> None:
             if is_chief(strategy):
-                save_checkpoint(progress, self.out)
+                save_checkpoint(progress, vocabulary, self.out)
 
         if progress.selector is None:
             judge_of = partial(judge_of_classifier, vocabulary=vocabulary, dev=dev)
@@ -108,18 +109,23 @@ class TrainingRun:
             course = reader_course(starts, progress.selector, examples, dev, settings, self.callbacks)
         train(course, strategy, progress, checkpoint)
 
-    def _resumed(self, identity: dict[str, Any], starts: list[StartingPoint]) -> Progress:
+    def _resumed(self, begun: Begun, identity: dict[str, Any], starts: list[StartingPoint]) -> Progress:
         progress = load_checkpoint(self.out)
         if self.parent and not self.parent.has_weights:  # they cannot be hashed, so the word table's shape must do
             if not any(array.shape == starts[0].table.shape for array in progress.best):
                 raise cannot_resume(self.out, "it began with another --init or other --vectors")
             identity = identity | {_STARTING_WEIGHTS: progress.run.get(_STARTING_WEIGHTS)}
-        require_same_run(progress.run, identity, self.out)
+        self._require_same(begun, identity)
+        progress.run = identity
         if progress.selector and not progress.history:
             log.info(f"Resuming after epoch {len(progress.selector.history)} of the selector.")
         else:
             log.info(f"Resuming after epoch {len(progress.history)}.")
         return progress
+
+    def _require_same(self, begun: Begun, identity: dict[str, Any]) -> None:
+        labels = {"the labels": identity["the labels"]}  # the first release knew only NLI's, and did not record them
+        require_same_run(labels | begun.run | dataclasses.asdict(begun.settings), identity, self.out)
 
     def _identity(self, starts: list[StartingPoint]) -> dict[str, Any]:
         """What a resumed run must repeat."""

@@ -18,6 +18,8 @@ from kerasplaus.models.siamese import attention_submodel, build_network, embeddi
 from kerasplaus.models.stored.folder import ModelFolder
 from kerasplaus.models.stored.saved_model import restore_networks
 from kerasplaus.settings import Settings
+from kerasplaus.training.checkpoints import Begun
+from kerasplaus.training.earlier_runs import words_of_format_2
 
 log = logging.getLogger(__name__)
 
@@ -48,13 +50,13 @@ class StartingPoint:
 
 
 def plan_starting_points(
-    texts: Texts, vectors: WordVectors, settings: Settings, parent: ModelFolder | None
+    texts: Texts, vectors: WordVectors, settings: Settings, parent: ModelFolder | None, begun: Begun | None = None
 ) -> list[StartingPoint]:
     """Where the one network starts, or where the selector and then the reader do.
 
     A parent of one pass has learnt from labels, even in its word table. So it starts only the reader.
     """
-    vocabulary = _vocabulary(texts, vectors, settings, parent)
+    vocabulary = _vocabulary(texts, vectors, settings, parent, begun)
     fresh = StartingPoint(vocabulary, _rows(vocabulary.words, vectors, settings.seed, after=_blank_rows(vectors)))
     points = [replace(fresh, is_selector=True), fresh] if settings.spans_only else [fresh]
     if parent is None:
@@ -72,7 +74,9 @@ def plan_starting_points(
     return points
 
 
-def _vocabulary(texts: Texts, vectors: WordVectors, settings: Settings, parent: ModelFolder | None) -> Vocabulary:
+def _vocabulary(
+    texts: Texts, vectors: WordVectors, settings: Settings, parent: ModelFolder | None, begun: Begun | None
+) -> Vocabulary:
     """A new model gets a row for every word that has a vector, so it knows more words than it was trained on."""
     covered = texts.per_token(vectors.__contains__)
     log.info(f"Vectors ({vectors.name}) cover {covered.mean():.1%} of the training tokens.")
@@ -89,8 +93,9 @@ def _vocabulary(texts: Texts, vectors: WordVectors, settings: Settings, parent: 
             f"{vectors.name} has vectors of size {size}, and the model to continue has {parent.vector_size}. "
             "Pass the --vectors that it was trained with."
         )
-    counts = np.bincount(texts.codes, minlength=len(texts.words))
-    common = [word for word, n in zip(texts.words, counts, strict=True) if n >= settings.min_count or word in vectors]
+    if begun and begun.vocabulary:
+        return begun.vocabulary
+    common = words_of_format_2(texts, vectors, settings.min_count)
     return Vocabulary(list(dict.fromkeys([*first_words, *common])), unknown_scale)
 
 

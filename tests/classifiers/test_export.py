@@ -196,7 +196,7 @@ def test_a_damaged_or_foreign_file_gets_a_line(both, tmp_path):
         kerasplaus.load(tmp_path / "absent.onnx")
 
     path.write_bytes(edited(note="changed on purpose", sha256=None))
-    assert kerasplaus.load(path).weights_sha256 != both("texts")[1].weights_sha256
+    assert kerasplaus.load(path).record()["model_sha256"] != both("texts")[1].record()["model_sha256"]
 
 
 def run_without(modules, code, folder):

@@ -1,4 +1,5 @@
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -6,10 +7,8 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from kerasplaus import wrap
-from kerasplaus.classifiers.predict import predict
 from kerasplaus.cli.console import Command
-from kerasplaus.progress import tracked
+from kerasplaus.cli.interrupts import PATIENCE
 
 
 @pytest.fixture(autouse=True)
@@ -24,36 +23,23 @@ def run(work):
     return CliRunner().invoke(click.command(cls=Command)(work), catch_exceptions=False)
 
 
-def test_a_swallowed_ctrl_c_stops_the_command_at_its_next_step_and_no_later_work():
+def test_a_swallowed_ctrl_c_stops_the_command_and_lets_it_tidy_up():
     done = []
 
     def work():
-        for step in tracked(range(5), "Counting", "steps"):
-            done.append(step)
-            if step == 1:
-                with suppress(KeyboardInterrupt):
-                    signal.raise_signal(signal.SIGINT)
+        try:
+            with suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+            for _ in range(6000):
+                time.sleep(0.01)
+            done.append("work")
+        finally:
+            time.sleep(3 * PATIENCE)
+            done.append("tidying")
 
     result = run(work)
-    assert (result.exit_code, result.stderr.strip(), done) == (130, "Interrupted.", [0, 1])
-    assert list(tracked(range(3), "Counting", "steps")) == [0, 1, 2]
+    assert (result.exit_code, result.stderr.strip(), done) == (130, "Interrupted.", ["tidying"])
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-
-
-def test_a_swallowed_ctrl_c_stops_a_long_stream_of_predictions(tmp_path):
-    data, records = tmp_path / "texts.csv", []
-    data.write_text("text\n" + "Fine.\n" * 10_000)
-
-    def swallowing(texts):
-        with suppress(KeyboardInterrupt):
-            signal.raise_signal(signal.SIGINT)
-        return [[0.5, 0.5]] * len(texts)
-
-    def work():
-        records.extend(predict(data, model=wrap(swallowing, ["bad", "good"])))
-
-    assert run(work).exit_code == 130
-    assert len(records) < 10_000
 
 
 def test_a_ctrl_c_that_became_another_error_is_still_an_interruption():

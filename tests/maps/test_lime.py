@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from sklearn.linear_model import Ridge
 from toys import digit_pairs, map_of, probe_of
 
 import kerasplaus
@@ -53,11 +52,11 @@ def test_the_seed_fixes_the_map_of_both_fields():
     assert len(first) == 11
 
 
-@pytest.mark.parametrize(("copies", "tokens"), [(5, 12), (40, 6), (400, 6)])
-def test_the_fit_is_scikit_learns_ridge_also_when_it_is_done_in_blocks(monkeypatch, copies, tokens):
-    monkeypatch.setattr("kerasplaus.maps.regression._BLOCK_CELLS", 200)
+@pytest.mark.parametrize(("copies", "tokens"), [(5, 12), (400, 6)])
+def test_the_fit_solves_the_weighted_ridge_equations(copies, tokens):
     random = np.random.default_rng(0)
     kept, values = sample_masks(tokens, copies, random), random.random(copies)
     closeness = np.sqrt(np.exp(-((100 * (1 - np.sqrt(kept.mean(axis=1))) / 25) ** 2)))
-    expected = Ridge(alpha=1.0).fit(kept.astype(float), values, sample_weight=closeness).coef_
-    np.testing.assert_allclose(fit_lime(kept, values), expected, atol=1e-12)
+    x, y = (each - np.average(each, axis=0, weights=closeness) for each in (kept, values))
+    expected = np.linalg.solve(x.T * closeness @ x + np.eye(tokens), x.T * closeness @ y)
+    np.testing.assert_allclose(fit_lime(kept, values), expected, atol=1e-10)

@@ -119,9 +119,9 @@ def test_gradient_norm_is_the_length_of_the_gradient_that_finite_differences_giv
 
 
 def test_attention_times_gradient_is_the_slope_as_one_weight_grows(runner, tokens):
-    probabilities, attention = runner.attention(tokens)
+    probabilities, attention = runner.ask("attention", tokens, "max")
     size, owner = len(attention), tokens.examples.owner
-    above, below = (runner.replaced_attention(tokens, attention * (1 + step * np.eye(size))) for step in (1e-3, -1e-3))
+    above, below = (runner.attending_by(tokens, attention * (1 + step * np.eye(size))) for step in (1e-3, -1e-3))
     expected = (above - below)[np.arange(size), owner, probabilities.argmax(axis=1)[owner]] / 2e-3
     assert np.abs(expected).max() > 0.005
     np.testing.assert_allclose(map_of("attention_gradient", probe_of(tokens, runner)), expected, atol=1e-3)

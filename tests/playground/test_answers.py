@@ -52,7 +52,7 @@ def test_one_models_fault_or_caution_stays_in_its_column():
         def compute_probabilities(self, texts):
             return [[0.5, 0.5]] * len(texts)
 
-        def compute_cautions(self, texts):
+        def cautions(self, texts):
             return ["It was cut short."]
 
         def unknown(self, texts):

@@ -11,7 +11,7 @@ import kerasplaus
 from kerasplaus import KerasplausError, Pair
 from kerasplaus.data.texts import Texts
 from kerasplaus.models.siamese import embedding_table
-from kerasplaus.training.checkpoints import Progress, require_same_run
+from kerasplaus.training.checkpoints import Progress
 from kerasplaus.training.splits import read_splits
 from kerasplaus.training.starting_point import plan_starting_points
 
@@ -59,7 +59,7 @@ def test_an_interrupted_run_resumes_to_the_very_same_weights(model, tiny, tmp_pa
     with pytest.raises(KerasplausError, match=r"--data was 201 pairs .* and is now 99 pairs"):
         kerasplaus.fit("sample", tmp_path, settings=tiny, limit=99, resume=True)
 
-    resumed = kerasplaus.fit("sample", tmp_path, settings=tiny, resume=True)
+    resumed = kerasplaus.fit("sample", tmp_path, resume=True)  # it keeps its settings
     assert resumed.folder.training["history"] == model.folder.training["history"]
     for ours, theirs in zip(resumed.keras_model.get_weights(), model.keras_model.get_weights(), strict=True):
         np.testing.assert_array_equal(ours, theirs)
@@ -128,8 +128,3 @@ def test_init_learns_new_words_and_leaves_frozen_ones(model, tiny, tmp_path):
     assert adapted.seen_in_training(Texts.of(kerasplaus.read_pairs("sample"))) == 180
     with pytest.raises(KerasplausError, match="has units 8, which cannot change to 9"):
         kerasplaus.fit(pairs, tmp_path / "other", init=model.path, settings=replace(tiny, units=9))
-
-
-def test_a_checkpoint_with_an_unknown_setting_asks_for_an_upgrade(tmp_path):
-    with pytest.raises(KerasplausError, match=r'unknown setting "warmup"\. Upgrade'):
-        require_same_run({"units": 8, "warmup": 3}, {"units": 8}, tmp_path)

@@ -51,10 +51,10 @@ class PromptedClassifier(Transformer):
         self._cache_argument = None
         example = Encoded(self.prompt.answer_ids(SENTENCE)[: self.limit])
         if self._has_encoder:
-            self.withhold(*OF_ATTENTION, because="its encoder and its decoder each attend to the input")
+            self._withhold(*OF_ATTENTION, because="its encoder and its decoder each attend to the input")
         else:
             self._cache_argument = self._find_cache_argument(example)
-            if "attention" in self.offers:
+            if self.offers("attention"):
                 self._find_attention(example)
 
     def record(self) -> dict[str, Any]:
@@ -64,8 +64,8 @@ class PromptedClassifier(Transformer):
     def compute_probabilities(self, texts: Texts) -> Array:
         return self._log_likelihoods(self._encode(texts)).softmax(-1).numpy()
 
-    def compute_cautions(self, texts: Texts) -> list[str]:
-        cautions = super().compute_cautions(texts)
+    def cautions(self, texts: Texts) -> list[str]:
+        cautions = super().cautions(texts)
         for (short, start), (long, ids) in permutations(zip(self.answers, self._answer_ids, strict=True), 2):
             if ids[: len(start)] == start:
                 cautions.append(
@@ -74,7 +74,8 @@ class PromptedClassifier(Transformer):
                 )
         if len(texts):
             tried = texts.take(np.unique(np.linspace(0, len(texts) - 1, _TRIED).astype(int)))
-            share = self._log_likelihoods(self._encode(tried)).exp().sum(-1).mean().item()
+            with self._turn:
+                share = self._log_likelihoods(self._encode(tried)).exp().sum(-1).mean().item()
             if share < LITTLE:
                 cautions.append(
                     f"The answers {listed(self.answers)} together get little of the probability of {self.name}: "

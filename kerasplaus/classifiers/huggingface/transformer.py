@@ -33,13 +33,13 @@ class TransformerClassifier(Transformer):
         self._reads = "first"
 
         if self.model.config.is_encoder_decoder:
-            self.withhold(*OF_ATTENTION, *OF_VECTORS, because="its encoder and its decoder each read the input")
-        elif "attention" in self.offers:
+            self._withhold(*OF_ATTENTION, *OF_VECTORS, because="its encoder and its decoder each read the input")
+        elif self.offers("attention"):
             [example] = self._encode(Texts.from_strings([SENTENCE], SINGLE))
             output = self._find_attention(example)
             if self._is_sparse:
-                self.withhold(*OF_ATTENTION, because="in a long text it attends only to some blocks of pieces")
-            if "attention" in self.offers:
+                self._withhold(*OF_ATTENTION, because="in a long text it attends only to some blocks of pieces")
+            if self.offers("attention"):
                 self._find_readers(example, output)
 
     def _encode(self, texts: Texts) -> list[Encoded]:
@@ -108,7 +108,7 @@ class TransformerClassifier(Transformer):
             if slope is not None and torch.equal(slope.ne(0).any(-1), readers):
                 self._reads = name
                 return
-        self.withhold(*OF_ATTENTION, because="its head reads neither the first piece, nor the last, nor all")
+        self._withhold(*OF_ATTENTION, because="its head reads neither the first piece, nor the last, nor all")
 
 
 def _labels(checkpoint: Checkpoint) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kerasplaus.classifiers.ours.trained import hash_of_weights
+from kerasplaus.arrays import hash_of_weights
 from kerasplaus.errors import KerasplausError, listed, quoted
 
 _HEADS = ("classifier.weight", "classifier.out_proj.weight", "score.weight")

@@ -50,7 +50,7 @@ class Transformer(Classifier):
     def __init__(self, checkpoint: Checkpoint, labels: Iterable[object], fields: tuple[str, ...] = ()) -> None:
         super().__init__(labels, name=checkpoint.name, fields=fields)
         self.model, self.tokenizer = checkpoint.model, checkpoint.tokenizer
-        self.revision, self.weights_sha256 = checkpoint.revision, checkpoint.weights_sha256
+        self._origin = {"model_revision": checkpoint.revision, "model_sha256": checkpoint.weights_sha256}
         self.limit = _most_pieces(self.model, self.tokenizer)
         self.room = 1024 if self.model.device.type == "cpu" else 16_384
         if self.model.dtype in (torch.float16, torch.bfloat16):
@@ -60,9 +60,12 @@ class Transformer(Classifier):
         self._embedding = _word_embedding(self.model)
         self._sources: list[AttentionSource] = []
         if self._embedding is None:
-            self.withhold(*OF_ATTENTION, *OF_VECTORS, because="it has no table with one vector for each piece")
+            self._withhold(*OF_ATTENTION, *OF_VECTORS, because="it has no table with one vector for each piece")
         if not self.tokenizer.is_fast:
-            self.withhold(*OF_ATTENTION, *OF_VECTORS, because="its tokeniser does not say where each piece stands")
+            self._withhold(*OF_ATTENTION, *OF_VECTORS, because="its tokeniser does not say where each piece stands")
+
+    def record(self) -> dict[str, Any]:
+        return super().record() | self._origin
 
     # What a subclass writes.
 
@@ -162,8 +165,9 @@ class Transformer(Classifier):
 
         return self._summed_by_word(texts, classes, products)
 
-    def compute_cautions(self, texts: Texts) -> list[str]:
-        cut = sum(example.is_cut for example in self._encode(texts))
+    def cautions(self, texts: Texts) -> list[str]:
+        with self._turn:
+            cut = sum(example.is_cut for example in self._encode(texts))
         if not cut:
             return []
         return [
@@ -307,23 +311,23 @@ class Transformer(Classifier):
                 output = self.model(**inputs, output_attentions=True, output_hidden_states=True)
             logit = output.logits.flatten()[0]
         if not logit.requires_grad:
-            self.withhold(*OF_ATTENTION, *OF_VECTORS, because="no gradient leads from its answer to its word vectors")
+            self._withhold(*OF_ATTENTION, *OF_VECTORS, because="no gradient leads from its answer to its word vectors")
             return output
 
         layers = [layer for layer in getattr(output, "attentions", None) or () if layer is not None]
         self._sources = [source for source in map(source_of, layers) if source is not None]
         pieces = len(example.ids)
         if not layers:
-            self.withhold(*OF_ATTENTION, because="its layers return no attention weights")
+            self._withhold(*OF_ATTENTION, because="its layers return no attention weights")
         elif any(layer.shape[2:] != (pieces, pieces) for layer in layers):
-            self.withhold(*OF_ATTENTION, because="its layers attend to windows or to pooled pieces, not to each piece")
+            self._withhold(*OF_ATTENTION, because="its layers attend to windows or to pooled pieces, not to each piece")
         elif len(self._sources) < len(layers):
-            self.withhold(*OF_ATTENTION, because="its layers hold their attention in a layout of their own")
+            self._withhold(*OF_ATTENTION, because="its layers hold their attention in a layout of their own")
         else:
             if len(layers) < self._depth or "hybrid" in (getattr(self._config, "layer_types", None) or ()):
-                self.withhold("rollout", because="some of its layers, such as linear attention, mix with no weights")
+                self._withhold("rollout", because="some of its layers, such as linear attention, mix with no weights")
             if torch.autograd.grad(logit, layers[-1], allow_unused=True, retain_graph=True)[0] is None:
-                self.withhold("attention_gradients", because="the attention that it returns is only a copy")
+                self._withhold("attention_gradients", because="the attention that it returns is only a copy")
         return output
 
 

@@ -13,7 +13,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from kerasplaus.arrays import Array
+from kerasplaus.arrays import Array, hash_of_weights
 from kerasplaus.backend import require_eager_tensorflow
 from kerasplaus.classifiers.classifier import Classifier
 from kerasplaus.classifiers.keras.encoder import Example
@@ -24,7 +24,6 @@ from kerasplaus.classifiers.keras.outputs import find_head
 from kerasplaus.classifiers.keras.passes import Slopes
 from kerasplaus.classifiers.keras.taps import layers_in
 from kerasplaus.classifiers.keras.wiring import Unavailable, Wiring
-from kerasplaus.classifiers.ours.trained import hash_of_weights
 from kerasplaus.data.task import PAIR, SINGLE, noun
 from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError, quoted
@@ -74,19 +73,19 @@ class KerasClassifier(Classifier):
             self._maps = wiring.find_maps()
             self._linked |= self._maps.keys()
         except Unavailable as cause:
-            self.withhold("attention", "attention_gradients", because=str(cause))
+            self._withhold("attention", "attention_gradients", because=str(cause))
         try:
             wiring.require_gradients()
             self._linked |= set(self._readers.values())
         except Unavailable as cause:
-            self.withhold("gradients", "gradient_norms", because=str(cause))
+            self._withhold("gradients", "gradient_norms", because=str(cause))
 
     def compute_probabilities(self, texts: Texts) -> Array:
         probabilities = np.empty((len(texts), len(self.labels)))
         for examples, _, batch in self._feed.batches(texts):
             with self._running(texts, examples):
                 answer = self._head.probabilities(self._passes.forward(batch.inputs))
-            probabilities[examples] = self.checked(answer.numpy()[: batch.size], texts, examples)
+            probabilities[examples] = self._checked(answer.numpy()[: batch.size], texts, examples)
         return probabilities
 
     def compute_attention(self, texts: Texts, merge: str) -> tuple[Array, Array]:
@@ -100,7 +99,7 @@ class KerasClassifier(Classifier):
                     for example, row in zip(examples, _rows(seen.maps[call], batch, channel), strict=True):
                         links[channel][example].merge(row, merge, out=weights)
             answer = self._head.probabilities(seen).numpy()[: batch.size]
-            probabilities[examples] = self.checked(answer, texts, examples)
+            probabilities[examples] = self._checked(answer, texts, examples)
         return probabilities, weights
 
     def compute_gradients(self, texts: Texts, classes: Array, scales: Array, shares: Array) -> tuple[Array, Array]:
@@ -116,11 +115,13 @@ class KerasClassifier(Classifier):
 
         return self._sum_slopes(texts, classes, products, np.ones(1), np.ones(1))[0]
 
-    def compute_cautions(self, texts: Texts) -> list[str]:
+    def cautions(self, texts: Texts) -> list[str]:
         require_eager_tensorflow()
         is_cut, is_untraced = np.zeros(len(texts), bool), np.zeros(len(texts), bool)
         for number in self._linked or range(len(self._feed.channels)):
-            for example, origins in enumerate(self._feed.origins(number, texts.strings())):
+            with self._turn:
+                found = list(self._feed.origins(number, texts.strings()))
+            for example, origins in enumerate(found):
                 is_cut[example] |= origins.is_cut
                 is_untraced[example] |= origins.is_untraced
 
@@ -169,7 +170,7 @@ class KerasClassifier(Classifier):
 
     @cached_property
     def _backward(self) -> Callable[..., Slopes]:
-        readers = self._readers if "gradients" in self.offers else {}
+        readers = self._readers if self.offers("gradients") else {}
         calls = list(self._maps.values())
         return self._passes.build_backward(self._head.probabilities, readers, calls, len(self._feed.channels))
 

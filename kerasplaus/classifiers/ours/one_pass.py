@@ -8,8 +8,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from kerasplaus.arrays import Array
-from kerasplaus.classifiers.ours.trained import Trained, hash_of_weights
+from kerasplaus.arrays import Array, hash_of_weights
+from kerasplaus.classifiers.ours.trained import Trained
 from kerasplaus.data.examples import ExampleLike
 from kerasplaus.data.task import NLI, Task, max_tokens
 from kerasplaus.data.texts import Texts
@@ -93,8 +93,11 @@ class Network(Trained):
             texts.unpad(self._attention_slopes(padded, states, attention, classes[batch]), batch, out=products)
         return products
 
-    def compute_replaced_attention(self, texts: Texts, maps: Sequence[Array]) -> Array:
-        """The states stay what they were (Jain and Wallace, 2019), so they are computed once for all the maps."""
+    def attending_by(self, texts: Texts, maps: Sequence[Array]) -> Array:
+        """(maps, examples, labels): the probabilities when the model attends by each of these maps in turn.
+
+        The states stay what they were (Jain and Wallace, 2019), so they are computed once for all the maps.
+        """
         ids, step, decide = token_ids(texts, self.vocabulary), self.step, self._decide
         probabilities = np.empty((len(maps), len(texts), len(self.labels)), np.float32)
 
@@ -105,8 +108,9 @@ class Network(Trained):
                 attention = [tf.cast(field, tf.float32) for field in texts.pad(weights, batch)]
                 row[batch] = decide([*padded, *states, *attention])
 
-        run_batches(run, self._quickest_batches(texts))
-        return probabilities
+        with self._turn:
+            run_batches(run, self._quickest_batches(texts))
+        return probabilities[:, :, self._columns]
 
     def _quickest_batches(self, texts: Texts) -> list[Array]:
         """Only the alignment cannot skip padding, so only there does padding cost more than sharing saves."""

@@ -1,8 +1,7 @@
 """What the models that `fit` makes have in common: a vocabulary, and the folder that they came from."""
 
-import hashlib
-from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,8 @@ from kerasplaus.data.task import Task
 from kerasplaus.data.texts import Texts
 from kerasplaus.data.tokens import is_punctuation
 from kerasplaus.data.vocabulary import Vocabulary
+from kerasplaus.maps.explanation import Explanation
+from kerasplaus.metrics.kept import kept_tokens
 from kerasplaus.models.stored.folder import ModelFolder, example_hashes
 from kerasplaus.settings import Settings
 
@@ -20,7 +21,8 @@ class Trained(Classifier):
     """It reads our tokens, and so sees neither case nor spacing. A model that is still being trained has no folder."""
 
     tokens_at_once = 200_000
-    is_cheap = True
+    max_tokens: int  # of a sentence
+    is_spans_only = False  # whether it reads nothing but the words that its attention marks
 
     def __init__(self, vocabulary: Vocabulary, task: Task, *, name: str, folder: ModelFolder | None = None) -> None:
         super().__init__(task.labels, name=name, fields=task.fields)
@@ -42,15 +44,22 @@ class Trained(Classifier):
     def keys(self, texts: Texts) -> Array:
         return texts.hashes() @ np.arange(1, 2 * len(texts.fields), 2, dtype=np.uint64)
 
+    def marked(self, texts: Texts, weights: Array, method: str) -> Array:
+        if self.is_spans_only and method == "attention":
+            return kept_tokens(weights, texts.sentences, self.threshold)
+        return super().marked(texts, weights, method)
+
     def unknown(self, texts: Texts) -> Array:
+        """A flag for each token that is new to the model."""
         return ~texts.per_token(self.vocabulary.__contains__)
 
     def seen_in_training(self, texts: Texts) -> int | None:
+        """How many of the examples the model was trained on, if that is known."""
         if self.folder is None:
             return None
         return int(np.isin(example_hashes(texts), self.folder.training_hashes).sum())
 
-    def compute_cautions(self, texts: Texts) -> list[str]:
+    def cautions(self, texts: Texts) -> list[str]:
         unknown = self.unknown(texts)[~texts.per_token(is_punctuation)]
         if 2 * unknown.sum() <= len(unknown):
             return []
@@ -59,10 +68,9 @@ class Trained(Classifier):
             "Adapt it with `kerasplaus fit --init`."
         ]
 
+    def _explain(self, texts: Texts, **options: Any) -> list[Explanation]:
+        return super()._explain(texts, unknown=self.unknown(texts), spans_only=self.is_spans_only, **options)
 
-def hash_of_weights(weights: Iterable[Array]) -> str:
-    """Each array is read where it lies, since a copy of a transformer's word table may take a gigabyte."""
-    digest = hashlib.sha256()
-    for array in weights:
-        digest.update(np.ascontiguousarray(array))  # type: ignore[arg-type, unused-ignore]
-    return digest.hexdigest()
+
+def is_spans_only(model: object) -> bool:
+    return isinstance(model, Trained) and model.is_spans_only

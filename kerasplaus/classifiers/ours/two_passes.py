@@ -6,12 +6,11 @@ from typing import Any, Self
 import keras
 import numpy as np
 
-from kerasplaus.arrays import Array
+from kerasplaus.arrays import Array, hash_of_weights
 from kerasplaus.classifiers.ours.one_pass import Network
-from kerasplaus.classifiers.ours.trained import Trained, hash_of_weights
+from kerasplaus.classifiers.ours.trained import Trained
 from kerasplaus.data.examples import ExampleLike
 from kerasplaus.data.texts import Texts
-from kerasplaus.metrics.kept import kept_tokens
 from kerasplaus.models.selector import Selector
 from kerasplaus.models.siamese import weights_in_order
 from kerasplaus.models.spans_only import join_passes
@@ -34,9 +33,8 @@ class TwoPasses(Trained):
         self.max_tokens = self.reader.max_tokens
         self._selector, self._own_reader = Selector(selector, folder.vocabulary), self.reader
         self._joined: dict[float, keras.Model] = {}
-        self.withhold(
+        self._withhold(
             "attention_gradients",
-            "replaced_attention",
             because="its attention only chooses the words, and the reader never sees the weights",
         )
 
@@ -62,11 +60,6 @@ class TwoPasses(Trained):
         twin.reader = self.reader.relabelled(twin.own_labels, source=source)
         return twin
 
-    def marked(self, texts: Texts, weights: Array, method: str) -> Array:
-        if method == "attention":
-            return kept_tokens(weights, texts.sentences, self.threshold)
-        return super().marked(texts, weights, method)
-
     def compute_probabilities(self, texts: Texts) -> Array:
         return self.compute_attention(texts)[0]
 
@@ -76,12 +69,12 @@ class TwoPasses(Trained):
 
     def compute_gradients(self, texts: Texts, classes: Array, scales: Array, shares: Array) -> tuple[Array, Array]:
         kept, slopes = self._kept(texts), np.zeros(texts.sentences.size)
-        slopes[kept], values = self._own_reader.gradients(texts.keep(kept), classes, scales, shares)
+        slopes[kept], values = self._own_reader.ask("gradients", texts.keep(kept), scales, shares, classes=classes)
         return slopes, values
 
     def compute_gradient_norms(self, texts: Texts, classes: Array) -> Array:
         kept, norms = self._kept(texts), np.zeros(texts.sentences.size)
-        norms[kept] = self._own_reader.gradient_norms(texts.keep(kept), classes)
+        norms[kept] = self._own_reader.ask("gradient_norms", texts.keep(kept), classes=classes)
         return norms
 
     def _kept(self, texts: Texts) -> Array:

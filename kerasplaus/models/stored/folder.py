@@ -16,6 +16,7 @@ from kerasplaus.data.texts import Texts
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.errors import KerasplausError, choices, listed
 from kerasplaus.files import finish_publishing
+from kerasplaus.models.stored.migrations import folder_record, stored_settings
 from kerasplaus.settings import SHIPPED, Settings
 
 FORMAT = 3  # format 2 had no spans-only models, and format 1 knew only NLI
@@ -87,12 +88,11 @@ def read_folder(model: str | Path) -> ModelFolder:
         hashes = np.load(path / HASHES, allow_pickle=False)
         if unknown := sorted(record["settings"].keys() - asdict(Settings()).keys()):
             raise KerasplausError(f"{model}: this model has the unknown setting {listed(unknown)}. Upgrade kerasplaus.")
-        settings = Settings(**record["settings"])
-        # What format 1 did not store.
-        record = {"fields": PAIR, "unknown_scale": 0.0, "threshold": usual_threshold(settings)} | record
+        record = folder_record(record)
+        settings = stored_settings(record["settings"])
         task = Task({PAIR: PAIR, SINGLE: SINGLE}[tuple(record["fields"])], tuple(map(str, record["labels"])))
         vocabulary, size = Vocabulary(words, float(record["unknown_scale"])), int(record["vector_size"])
-        threshold, shares_table = float(record["threshold"]), bool(record.get("shares_table"))
+        threshold, shares_table = float(record["threshold"]), bool(record["shares_table"])
         return ModelFolder(path, settings, vocabulary, size, hashes, record["training"], task, threshold, shares_table)
     except OSError as error:
         raise broken(model, f"{Path(error.filename or path).name}: {error.strerror}") from error

@@ -18,6 +18,7 @@ from kerasplaus.data.tokens import combining_marks, token_pattern
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.errors import KerasplausError
 from kerasplaus.models.ids import BUCKETS
+from kerasplaus.models.stored.migrations import stored_settings
 from kerasplaus.settings import Settings
 
 FORMAT = 1
@@ -126,11 +127,10 @@ def _read_metadata(path: Path, stored: dict[str, str], checksum: str) -> Metadat
             f"{path}: the file is damaged, or was changed after its export. Copy or export it again. If you changed "
             f'it yourself, remove "{CHECKSUM}" from its metadata.'
         )
-    known = asdict(Settings())  # the graph has a newer setting built in already
     return Metadata(
         task=Task({PAIR: PAIR, SINGLE: SINGLE}[tuple(record["fields"])], tuple(map(str, record["labels"]))),
         vocabulary=Vocabulary(json.loads(stored[WORDS]), float(record["unknown_scale"])),
-        settings=Settings(**{name: value for name, value in record["settings"].items() if name in known}),
+        settings=stored_settings(record["settings"]),  # the graph has any newer setting built in already
         threshold=float(record["threshold"]),
         threshold_is_chosen=bool(record["threshold_is_chosen"]),
         training_hashes=np.frombuffer(base64.b64decode(stored[HASHES]), "<u8"),

@@ -5,7 +5,7 @@ from typing import Any
 
 from kerasplaus.drawing.style import BLUE, GREEN, GREY, INK, MUTED, ORANGE, PINK, RED, SKY, lettering
 from kerasplaus.report.map_names import TRUTH, title, title_with_model
-from kerasplaus.scoring.result import Scores
+from kerasplaus.report.scores import Scores
 
 # Colour is never the only cue: each map has a line pattern and a marker too.
 _COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, "#6a3d9a")

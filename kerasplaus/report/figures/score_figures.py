@@ -17,9 +17,9 @@ from kerasplaus.metrics.pooled import Curve
 from kerasplaus.report.figures.looks import look_of
 from kerasplaus.report.map_names import TRUTH, set_apart, short_model, title_with_model
 from kerasplaus.report.map_names import title as map_title
+from kerasplaus.report.result import Result
 from kerasplaus.report.tables.score_tables import HEADINGS, tag_shares, weight_holders
 from kerasplaus.report.typical import typical_example
-from kerasplaus.scoring.result import Result
 
 _WIDTH = 5.6  # inches: still readable when a phone shrinks it
 _BLIND = ("content_words", "random", "uniform")
@@ -34,7 +34,7 @@ def draw_average_precision(result: Result) -> Figure | None:
     axes = _rows_of(result, maps, title="Average precision", x="average precision, 95% interval (dotted: chance)")
     for y, (name, row) in enumerate(maps.items()):
         colour = BLUE if look_of(result.scores, name).is_own else GREY
-        axes.plot(row["average_precision"], y, "o", color=colour)
+        axes.plot(row["average_precision"] or 0, y, "o", color=colour)
         if interval := row["average_precision_interval"]:
             axes.plot(interval, [y, y], color=colour, linewidth=2)
     axes.axvline(result.scores["highlight_rate"] or 0, color=INK, linestyle=":")
@@ -44,7 +44,7 @@ def draw_average_precision(result: Result) -> Figure | None:
 def draw_roc(result: Result) -> Figure | None:
     return _curves(
         result,
-        {name: each.roc for name, each in result.agreements.items()},
+        result.roc_curves,
         title="ROC curves",
         x="false positive rate",
         y="true positive rate",
@@ -53,7 +53,7 @@ def draw_roc(result: Result) -> Figure | None:
 
 def draw_precision_recall(result: Result) -> Figure | None:
     # Steps, as average precision counts them: a straight line between two points would promise too much.
-    curves = {name: each.precision_recall for name, each in result.agreements.items()}
+    curves = result.precision_recall_curves
     return _curves(result, curves, title="Precision-recall curves", x="recall", y="precision", drawstyle="steps-pre")
 
 
@@ -133,7 +133,7 @@ def draw_plausibility_against_faithfulness(result: Result) -> Figure | None:
     for name in names:
         look = look_of(result.scores, name)
         colour = look.colour
-        x, y = maps[name]["comprehensiveness"], maps[name]["average_precision"]
+        x, y = maps[name]["comprehensiveness"] or 0, maps[name]["average_precision"] or 0
         if interval := maps[name]["comprehensiveness_interval"]:
             axes.plot(interval, [y, y], color=colour, linewidth=1)
         if interval := maps[name]["average_precision_interval"]:
@@ -148,11 +148,11 @@ def draw_plausibility_against_faithfulness(result: Result) -> Figure | None:
 
 
 def draw_example_maps(result: Result) -> Figure:
-    chosen, selection, texts = np.array([typical_example(result)]), result.selection, result.prediction.texts
+    chosen, texts = np.array([typical_example(result)]), result.texts
     one, places = texts.take(chosen), texts.examples.tokens_of(chosen)
-    maps = {TRUTH: selection.truth} if selection.has_highlights else {}
-    if selection.similarity:
-        maps[map_title(result.scores, "heuristic")] = selection.similarity.heuristic
+    maps = {TRUTH: result.truth} if result.has_highlights else {}
+    if result.similarity:
+        maps[map_title(result.scores, "heuristic")] = result.similarity.heuristic
     for name, values in result.shown.items():
         if name not in _BLIND:
             maps[title_with_model(result.scores, name)] = values
@@ -162,21 +162,19 @@ def draw_example_maps(result: Result) -> Figure:
 
 
 def _facts(result: Result, number: int) -> str:
-    prediction = result.prediction
-    example, labels = prediction.corpus.examples[number], prediction.corpus.task.labels
+    example, predicted = result.examples[number], result.predicted_label(number)
     facts = [f"{noun(example.fields)} {number + 1}" if example.id is None else str(example.id)[:40]]
     facts += [] if example.label is None else [f"gold: {example.label}"]
-    return "  ·  ".join(
-        facts + ([] if prediction.predicted is None else [f"predicted: {labels[prediction.predicted[number]]}"])
-    )
+    facts += [] if predicted is None else [f"predicted: {predicted}"]
+    return "  ·  ".join(facts)
 
 
 def draw_example_similarity(result: Result) -> Figure | None:
-    if result.selection.similarity is None:
+    if result.similarity is None:
         return None
-    one = result.prediction.texts.take(np.array([typical_example(result)]))
+    one = result.texts.take(np.array([typical_example(result)]))
     [(premise, hypothesis)], [(first, second)] = one.token_lists(), one.split(one.codes)
-    return draw_similarity(premise, hypothesis, cosine_matrix(first, second, result.selection.similarity.unit))
+    return draw_similarity(premise, hypothesis, cosine_matrix(first, second, result.similarity.unit))
 
 
 FIGURES: dict[str, Callable[[Result], Figure | None]] = {

@@ -20,8 +20,8 @@ from kerasplaus.drawing.words import NEGATIVE_RAMP, RAMP
 from kerasplaus.errors import printable
 from kerasplaus.maps.heuristic import cosine_matrix
 from kerasplaus.report.map_names import TRUTH, title
+from kerasplaus.report.result import Result
 from kerasplaus.report.typical import typical_example
-from kerasplaus.scoring.result import Result
 
 BUDGET = 7_000_000  # bytes of the page, which with its figures stays under 10 MB
 MOST_PAIRS = 20_000  # more would make the page slow on a phone, however well they packed
@@ -30,7 +30,7 @@ MOST_CELLS = 10_000  # of a similarity matrix
 
 def pack_pairs(result: Result, *, budget: int = BUDGET) -> tuple[str, int]:
     """The packed pairs, and how many they are. Scored pairs come first, and the last are dropped if not all fit."""
-    order = np.argsort(~result.selection.scored, kind="stable")[:MOST_PAIRS]
+    order = np.argsort(~result.scored, kind="stable")[:MOST_PAIRS]
     while True:
         packed = _pack(result, np.append(order, typical_example(result)))
         if len(packed) <= budget or not len(order):
@@ -39,16 +39,15 @@ def pack_pairs(result: Result, *, budget: int = BUDGET) -> tuple[str, int]:
 
 
 def _pack(result: Result, chosen: Array) -> str:
-    selection, texts = result.selection, result.prediction.texts.take(chosen)
-    similarity = selection.similarity
+    texts, similarity = result.texts.take(chosen), result.similarity
     shown = result.shown | ({"heuristic": similarity.heuristic} if similarity else {})
-    rows = [(TRUTH if selection.has_highlights else "(truth)", selection.truth)]
+    rows = [(TRUTH if result.has_highlights else "(truth)", result.truth)]
     rows += [(title(result.scores, name), values) for name, values in shown.items()]
-    places = result.prediction.texts.examples.tokens_of(chosen)
+    places = result.texts.examples.tokens_of(chosen)
     maps = np.stack([_hundredths(values[places]) for _, values in rows], axis=1)
     unit = similarity.unit.astype(np.float32) if similarity else None
 
-    pairs, numbers, examples = [], [], result.prediction.corpus.examples
+    pairs, numbers, examples = [], [], result.examples
     for n, fields, values in zip(chosen.tolist(), texts.split(texts.codes), texts.examples.split(maps), strict=True):
         numbers.append(values.T.tobytes())
         if unit is not None and len(fields[0]) * len(fields[1]) <= MOST_CELLS:
@@ -78,15 +77,13 @@ def _as_written(text: str) -> str:
 
 
 def _facts(result: Result, n: int) -> dict[str, Any]:
-    prediction = result.prediction
-    example, agreement = prediction.corpus.examples[n], float(result.agreement[n])
-    predicted = None if prediction.predicted is None else prediction.corpus.task.labels[prediction.predicted[n]]
+    example, agreement, predicted = result.examples[n], float(result.agreement[n]), result.predicted_label(n)
     return {
         "id": f"{noun(example.fields)} {n + 1}" if example.id is None else printable(str(example.id)),
         "label": None if example.label is None else printable(example.label),
         "predicted": None if predicted is None else printable(predicted),
-        "confidence": None if prediction.probabilities is None else round(float(prediction.probabilities[n].max()), 2),
-        "scored": bool(result.selection.scored[n]),
+        "confidence": None if result.probabilities is None else round(float(result.probabilities[n].max()), 2),
+        "scored": bool(result.scored[n]),
         "agreement": round(agreement, 3) if np.isfinite(agreement) else None,
     }
 

@@ -11,12 +11,12 @@ from kerasplaus.data.parts_of_speech import HOW_TO_INSTALL
 from kerasplaus.drawing.templates import templates_in
 from kerasplaus.report.map_names import title
 from kerasplaus.report.page.packing import pack_pairs
+from kerasplaus.report.result import Result
 from kerasplaus.report.tables.latex import as_latex
 from kerasplaus.report.tables.score_tables import noun_of, truth_in_words
 from kerasplaus.report.tables.table import Table
 from kerasplaus.report.typical import how_typical
 from kerasplaus.report.verdict import hidden_words, summary, verdict
-from kerasplaus.scoring.result import Result
 
 _SCRIPTS = ("examples.js", "cards.js", "address.js", "browser.js")  # each uses only those before it
 

@@ -9,10 +9,9 @@ from kerasplaus.data.task import noun
 from kerasplaus.metrics.per_sentence import SENTENCE_METRICS
 from kerasplaus.reading.sources import SAMPLES
 from kerasplaus.report.map_names import TRUTH, glosses, set_apart, title, titles
+from kerasplaus.report.scores import Scores, task_of
 from kerasplaus.report.tables.shortcut_table import NOISE, shortcuts_table
 from kerasplaus.report.tables.table import COUNT, DECIMAL, DIFFERENCE, P_VALUE, SHARE, Cell, Column, Reported, Table
-from kerasplaus.scoring.result import Scores
-from kerasplaus.scoring.saved_runs import task_of
 
 HEADINGS = {
     "accuracy": "accuracy",
@@ -264,7 +263,9 @@ def _faithfulness(scores: Scores) -> list[Table]:
         "uniform_attention_accuracy": "uniform: accuracy",
         "uniform_attention_accuracy_lost": "uniform: accuracy lost",
     }
-    completeness = scores["maps"].get("integrated_gradients", {}).get("completeness_error") or {}
+    completeness = next(
+        (each["completeness_error"] for each in scores["maps"].values() if "completeness_error" in each), {}
+    )
     return [
         number_table(
             "faithfulness",

@@ -1,8 +1,8 @@
 """The table "What the model leans on": the words that move its answer where nobody marks them."""
 
 from kerasplaus.report.map_names import title
+from kerasplaus.report.scores import Scores
 from kerasplaus.report.tables.table import COUNT, Column, Table
-from kerasplaus.scoring.result import Scores
 
 NOISE = "The model answers at random, so these numbers may be only noise. "
 

@@ -125,13 +125,13 @@ def test_its_maps_cover_the_text_and_are_those_of_plain_autograd(name):
     products = sum((last * slope)[0].mean(0)[reader, words] for last, slope in zip(lasts, along, strict=True))
 
     for found, expected in [
-        (model.attention(texts)[0][1], probabilities),
-        (model.attention(texts)[1][1:], second[reader, words]),
-        (model.rollout(texts)[1:], ((second + same) @ (first + same) / 4)[reader, words]),
-        (model.gradient_norms(texts, label)[1:], slopes[0, words].norm(dim=-1)),
-        (model.attention_gradients(texts, label)[1:], products),
+        (model.ask("attention", texts, "max")[0][1], probabilities),
+        (model.ask("attention", texts, "max")[1][1:], second[reader, words]),
+        (model.ask("rollout", texts, "max")[1:], ((second + same) @ (first + same) / 4)[reader, words]),
+        (model.ask("gradient_norms", texts, classes=label)[1:], slopes[0, words].norm(dim=-1)),
+        (model.ask("attention_gradients", texts, classes=label)[1:], products),
         (
-            model.gradients(texts, label, np.ones(1), np.ones(1))[0][1:],
+            model.ask("gradients", texts, np.ones(1), np.ones(1), classes=label)[0][1:],
             ((table[ids] - table[0]) * slopes[0]).sum(-1)[words],
         ),
     ]:
@@ -143,7 +143,7 @@ def test_an_encoder_decoder_gets_gradients_and_says_why_it_has_no_attention(tmp_
     model, direct = kerasplaus.load(name, prompt=PROMPT, labels=answers), Direct(name, answers=answers)
     nudge = torch.zeros(1, len(direct.ids("soup")), 8, requires_grad=True)
     direct.likelihoods("soup", nudge).softmax(-1)[0].backward()
-    [norm] = model.gradient_norms(Texts.from_strings(["soup"], ("text",)), np.zeros(1, int))
+    [norm] = model.ask("gradient_norms", Texts.from_strings(["soup"], ("text",)), classes=np.zeros(1, int))
     assert norm == pytest.approx(nudge.grad[0, 2].norm().item(), rel=1e-3)
     assert "its encoder and its decoder" in model.why_not("attention")
 

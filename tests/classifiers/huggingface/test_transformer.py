@@ -77,12 +77,12 @@ def words_of(p, merge=max):
 def test_attention_and_rollout_are_what_the_definitions_say(model, merge):
     output, texts = by_hand(model)[2], Texts.of([Pair("a dog", "it"), PAIR])
     layers = [layer[0].mean(0).numpy() for layer in output.attentions]
-    probabilities, attention = model.attention(texts, merge.__name__)
+    probabilities, attention = model.ask("attention", texts, merge.__name__)
     np.testing.assert_allclose(probabilities[1], output.logits.softmax(-1)[0, [1, 2, 0]], atol=1e-6)
     np.testing.assert_allclose(attention[3:], words_of(layers[-1][0], merge), atol=1e-6)
     first, second = ((layer + np.eye(11)) / 2 for layer in layers)
     np.testing.assert_allclose(
-        model.rollout(texts, merge.__name__)[3:], words_of((second @ first)[0], merge), atol=1e-6
+        model.ask("rollout", texts, merge.__name__)[3:], words_of((second @ first)[0], merge), atol=1e-6
     )
 
 
@@ -124,7 +124,9 @@ def test_debertas_shortcut_changes_no_answer_and_no_gradient(tmp_path, monkeypat
     classifier, texts = kerasplaus.load(name), Texts.of([Pair("a dog " * n, "it") for n in range(1, 7)])
 
     def answers():
-        return *classifier.attention(texts), classifier.gradients(texts, np.zeros(6, int), np.ones(1), np.ones(1))[0]
+        return *classifier.ask("attention", texts, "max"), classifier.ask(
+            "gradients", texts, np.ones(1), np.ones(1), classes=np.zeros(6, int)
+        )[0]
 
     quick = answers()
     monkeypatch.setattr("kerasplaus.classifiers.huggingface.transformer.near_distances", lambda *_: nullcontext())
@@ -135,7 +137,7 @@ def test_debertas_shortcut_changes_no_answer_and_no_gradient(tmp_path, monkeypat
 def test_a_decoder_is_read_from_its_last_piece(tmp_path):
     model = kerasplaus.load(save(tmp_path, "GPT2", n_embd=8, n_layer=1, n_head=2))
     expected = words_of(by_hand(model)[2].attentions[-1][0].mean(0)[-1].numpy())
-    np.testing.assert_allclose(model.attention(Texts.of([PAIR] * 2))[1][:6], expected, atol=1e-6)
+    np.testing.assert_allclose(model.ask("attention", Texts.of([PAIR] * 2), "max")[1][:6], expected, atol=1e-6)
 
 
 def test_an_encoder_decoder_gets_the_maps_that_need_only_probabilities(tmp_path):
@@ -187,9 +189,15 @@ def test_gradient_maps_are_those_of_plain_autograd(tmp_path, kind, sizes, reader
 
     model, texts, contradiction = kerasplaus.load(name), Texts.of([Pair("a dog", "it"), PAIR]), np.array([0, 2])
     norms, products = slopes[0].norm(dim=-1).tolist(), (last * along_attention)[0].mean(0)[reader].tolist()
-    np.testing.assert_allclose(model.gradient_norms(texts, contradiction)[3:], words_of(norms, sum), atol=1e-5)
-    np.testing.assert_allclose(model.attention_gradients(texts, contradiction)[3:], words_of(products, sum), atol=1e-5)
-    np.testing.assert_allclose(model.attention(texts)[1][3:], words_of(last[0].mean(0)[reader].tolist()), atol=1e-5)
+    np.testing.assert_allclose(
+        model.ask("gradient_norms", texts, classes=contradiction)[3:], words_of(norms, sum), atol=1e-5
+    )
+    np.testing.assert_allclose(
+        model.ask("attention_gradients", texts, classes=contradiction)[3:], words_of(products, sum), atol=1e-5
+    )
+    np.testing.assert_allclose(
+        model.ask("attention", texts, "max")[1][3:], words_of(last[0].mean(0)[reader].tolist()), atol=1e-5
+    )
     p = ((vectors[0] - table(torch.tensor(0))) * slopes)[0].sum(-1).tolist()
     expected = [p[1] + p[2], p[3], p[4], p[6], p[7] / 2, p[7] / 2 + p[8] + p[9]]
     np.testing.assert_allclose(weights_of(model, "gradient"), expected, atol=1e-5)
@@ -214,7 +222,9 @@ def test_gradients_need_no_attention_and_its_lack_has_a_cause(tmp_path, kind, si
         inputs["global_attention_mask"] = torch.eye(1, 11, dtype=torch.long)
     model.model(inputs_embeds=vectors, **inputs).logits.softmax(-1)[0, 0].backward()
     expected = words_of(vectors.grad[0].norm(dim=-1).tolist(), sum)
-    np.testing.assert_allclose(model.gradient_norms(Texts.of([PAIR]), np.array([2])), expected, rtol=1e-3, atol=1e-7)
+    np.testing.assert_allclose(
+        model.ask("gradient_norms", Texts.of([PAIR]), classes=np.array([2])), expected, rtol=1e-3, atol=1e-7
+    )
 
 
 def test_a_short_text_does_not_change_how_bigbird_reads_a_long_one(tmp_path):
@@ -345,7 +355,7 @@ def test_no_layers_attention_is_kept_while_the_next_is_made(tmp_path, kind):
             return result
 
     with Watching():
-        model.rollout(Texts.of([PAIR]))
+        model.ask("rollout", Texts.of([PAIR]), "max")
     assert alive == [0, 0, 0, 0]
 
 
@@ -358,9 +368,13 @@ def test_a_batch_that_does_not_fit_is_halved(name, model):
 
     small.model.classifier.register_forward_pre_hook(run_out)
     classes, path = np.zeros(len(texts), int), (np.array([0.2, 0.7]), np.array([0.5, 0.5]))
-    np.testing.assert_allclose(small.attention(texts)[1], model.attention(texts)[1], atol=1e-5)
     np.testing.assert_allclose(
-        small.gradients(texts, classes, *path)[0], model.gradients(texts, classes, *path)[0], atol=1e-5
+        small.ask("attention", texts, "max")[1], model.ask("attention", texts, "max")[1], atol=1e-5
+    )
+    np.testing.assert_allclose(
+        small.ask("gradients", texts, *path, classes=classes)[0],
+        model.ask("gradients", texts, *path, classes=classes)[0],
+        atol=1e-5,
     )
     most = 0
     with pytest.raises(KerasplausError, match="ran out of memory on cpu, with one input"):

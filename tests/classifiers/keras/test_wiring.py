@@ -77,7 +77,7 @@ def test_maps_that_lie_over_both_sentences_alike_are_withheld():
 def test_attention_that_is_not_over_the_words_in_their_order_is_withheld(step, cause):
     steps = [id_input(), layers.Embedding(12, 4), step(), Attention3D(3), layers.Dense(2, "softmax")]
     model = wrap(keras.Sequential(steps), LABELS, encode=encode)
-    assert cause in model.why_not("attention") and "gradients" in model.offers
+    assert cause in model.why_not("attention") and model.offers("gradients")
 
 
 def test_an_embedding_of_other_ids_withholds_the_gradients():

@@ -4,7 +4,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from kerasplaus.classifiers.ours.trained import hash_of_weights
+from kerasplaus.arrays import hash_of_weights
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "int8", ml_dtypes.bfloat16])

@@ -17,14 +17,14 @@ def test_past_the_budget_scored_pairs_are_kept_first(plain_study):
     pairs = json.loads(zlib.decompress(base64.b64decode(packed)).split(b"\n")[0])["pairs"][:-1]
     assert len(packed) <= budget
     assert len(pairs) == included < plain_study.scores["pairs"]
-    assert sum(pair["scored"] for pair in pairs) == plain_study.selection.scored.sum()
+    assert sum(pair["scored"] for pair in pairs) == plain_study.scored.sum()
 
 
 def test_a_corpus_the_size_of_the_test_set_fits_with_ten_maps_of_noise(study_of, full_report):
     pairs = read_pairs("sample") * 66
     large = study_of(pairs)
-    assert len(pairs) > 9_824 and len(large.selection.truth) > 232_334
-    large.shown.update(zip("abcdef", np.random.default_rng(0).random((6, len(large.selection.truth))), strict=True))
+    assert len(pairs) > 9_824 and len(large.truth) > 232_334
+    large.shown.update(zip("abcdef", np.random.default_rng(0).random((6, len(large.truth))), strict=True))
     large.shown.update({name: np.roll(large.shown["a"], n) for n, name in enumerate(large.agreements, 99)})
     assert pack_pairs(large)[1] == len(pairs)
     assert BUDGET + full_report.stat().st_size < 10_000_000

@@ -57,7 +57,7 @@ def test_search_filters_and_more(visit, full_study, full_report):
     page.select_option("#label", "")
     page.select_option("#outcome", "")
     page.fill("#search", "SOCCER park")
-    texts = [f"{pair.premise} {pair.hypothesis}".lower() for pair in full_study.prediction.corpus.examples]
+    texts = [f"{pair.premise} {pair.hypothesis}".lower() for pair in full_study.examples]
     assert count(page) == sum({"soccer", "park"} <= set(tokenize(text)) for text in texts) > 0
     page.fill("#search", "(no such [words")
     assert count(page) == 0 and page.is_hidden("#more")
@@ -72,16 +72,14 @@ def test_pairs_sort_by_agreement(visit, full_study, full_report, order, sign):
 
 
 def test_a_pair_shows_the_studys_own_maps_and_matrix(visit, full_study, full_report):
-    page, last = visit(full_report), np.flatnonzero(full_study.selection.scored)[-1:]
-    page.fill("#search", full_study.prediction.corpus.examples[last[0]].id)
+    page, last = visit(full_report), np.flatnonzero(full_study.scored)[-1:]
+    page.fill("#search", full_study.examples[last[0]].id)
     open_first_pair(page)
-    one = full_study.prediction.texts.take(last)
-    maps = np.stack([full_study.selection.truth, *full_study.shown.values()])[
-        :, full_study.prediction.texts.examples.tokens_of(last)
-    ]
+    one = full_study.texts.take(last)
+    maps = np.stack([full_study.truth, *full_study.shown.values()])[:, full_study.texts.examples.tokens_of(last)]
     expected = np.concatenate([side.ravel() for side in np.split(maps, one.sentences.starts[1:], axis=1)])
     np.testing.assert_allclose(np.float64(page.locator(".word small").all_inner_texts()), expected, atol=0.0051)
-    matrix = cosine_matrix(*one.sentences.split(one.codes), full_study.selection.similarity.unit)
+    matrix = cosine_matrix(*one.sentences.split(one.codes), full_study.similarity.unit)
     np.testing.assert_allclose(np.float64(page.locator(".tall td").all_inner_texts()), matrix.T.ravel(), atol=0.0051)
 
 

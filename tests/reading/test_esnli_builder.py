@@ -1,7 +1,7 @@
 import pytest
 
 from kerasplaus.errors import KerasplausError
-from kerasplaus.reading.corpora.esnli_builder import EsnliHighlights
+from kerasplaus.reading.esnli_builder import EsnliHighlights
 
 
 def test_the_dataset_keeps_every_annotator_and_the_order_of_the_files(esnli_server):

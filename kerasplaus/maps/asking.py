@@ -1,0 +1,89 @@
+"""Putting many questions to a model: a part at a time, so that each answer can be kept as it comes."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from kerasplaus.arrays import Array
+from kerasplaus.data.batches import in_parts
+from kerasplaus.data.texts import Texts
+from kerasplaus.maps.journal import Journal
+from kerasplaus.maps.model import Model
+from kerasplaus.progress import progress
+
+log = logging.getLogger(__name__)
+
+Advance = Callable[[int], object]
+
+
+@dataclass(frozen=True)
+class Asker:
+    """A model, and the journal that keeps its answers."""
+
+    model: Model
+    journal: Journal = field(default_factory=Journal)
+
+    def first_pass(self, texts: Texts, merge: str = "max") -> tuple[Array, Array | None]:
+        """The probabilities of the examples themselves, and their attention if the model has any."""
+        if not self.model.offers("attention"):
+            return self.probabilities(texts), None
+        answers = [
+            self.journal.answer(_part_of(texts, part), lambda asked: self.model.ask("attention", asked, merge))
+            for part in in_parts(texts.examples.lengths, self.model.tokens_at_once)
+        ]
+        probabilities, attention = map(np.concatenate, zip(*answers, strict=True))
+        return probabilities, attention
+
+    def probabilities(self, texts: Texts) -> Array:
+        """(examples, labels). An input that stands twice is run once."""
+        firsts, which = distinct(self.model.keys(texts))
+        probabilities = np.empty((len(texts), len(self.model.task.labels)))
+        for part, answer in self.probabilities_in_parts(texts, firsts):
+            probabilities[part] = answer
+        return probabilities[firsts[which]]
+
+    def probabilities_in_parts(self, texts: Texts, examples: Array) -> Iterator[tuple[Array, Array]]:
+        """Some of the `examples` at a time, of similar length, and their probabilities."""
+        lengths = texts.examples.lengths
+        by_length = examples[np.argsort(-lengths[examples], kind="stable")]
+        for part in in_parts(lengths[by_length], self.model.tokens_at_once):
+            chosen = np.sort(by_length[part])
+            [answer] = self.journal.answer(_part_of(texts, chosen), lambda asked: [self.model.probabilities(asked)])
+            yield chosen, answer
+
+    def ask(
+        self, title: str, ability: str, texts: Texts, *more: object, classes: Array | None = None, passes_each: int = 1
+    ) -> list[Array]:
+        """The arrays that `Model.ask` gives, for all of `texts`. That takes `passes_each` passes for an example."""
+        cost = 1 if classes is None else 3  # a class is for gradients, and the way back takes twice the way forward
+
+        def question(asked: Texts, part: Array) -> Sequence[Array]:
+            answer = self.model.ask(ability, asked, *more, classes=None if classes is None else classes[part])
+            return answer if isinstance(answer, tuple) else [answer]
+
+        answers = []
+        with self.progress(title, passes_each * len(texts)) as advance:
+            for part in in_parts(cost * passes_each * texts.examples.lengths, self.model.tokens_at_once):
+                answers.append(self.journal.answer(_part_of(texts, part), question, part))
+                advance(passes_each * len(part))
+        return [np.concatenate(arrays) for arrays in zip(*answers, strict=True)]
+
+    def progress(self, title: str, passes: int) -> AbstractContextManager[Advance]:
+        """Announce some work, and show how far it is."""
+        log.info(f"{title}: up to {passes:,} passes of {self.model.name}.")
+        return progress(title, passes, "passes")
+
+
+def distinct(keys: Array) -> tuple[Array, Array]:
+    """Where each distinct key first stands, in rising order, and for each key its place among those."""
+    _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
+    in_order = np.sort(firsts)
+    return in_order, np.searchsorted(in_order, firsts[which])
+
+
+def _part_of(texts: Texts, examples: Array) -> Texts:
+    """`examples` are in rising order, with none twice."""
+    return texts if len(examples) == len(texts) else texts.take(examples)

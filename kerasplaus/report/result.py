@@ -1,0 +1,63 @@
+"""All that a report shows of one run of `score`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kerasplaus.arrays import Array, divide, mean_where_defined
+from kerasplaus.data.examples import Example
+from kerasplaus.data.texts import Texts
+from kerasplaus.maps.heuristic import Similarity
+from kerasplaus.metrics.per_sentence import precision_recall_areas
+from kerasplaus.metrics.pooled import Curve
+from kerasplaus.metrics.scaling import min_max
+from kerasplaus.report.scores import Scores
+
+
+@dataclass(frozen=True)
+class Result:
+    """The numbers, and the arrays behind the pictures. Those cover every example, scored or not. NaN is undefined."""
+
+    scores: Scores
+    examples: Sequence[Example]
+    texts: Texts
+    probabilities: Array | None
+    scored: Array  # a flag for each example
+    truth: Array  # a flag for each token
+    similarity: Similarity | None
+    weights: dict[str, Array]  # each map after `--signed`, not rescaled; zeros where it was not worked out
+    roc_curves: dict[str, Curve]
+    precision_recall_curves: dict[str, Curve]
+    epsilon_curves: dict[str, Curve]  # of "human" and the maps that are no baseline: x is ε, y AUROC
+    sentence_statistics: dict[str, dict[str, Array]]  # [field][statistic], one a scored pair; {} without highlights
+
+    @property
+    def has_highlights(self) -> bool:
+        return self.scores["highlight_rate"] is not None and self.scores["truth"] != "heuristic"
+
+    def predicted_label(self, example: int) -> str | None:
+        return None if self.probabilities is None else self.scores["task_labels"][self.probabilities[example].argmax()]
+
+    @cached_property
+    def shown(self) -> dict[str, Array]:
+        """Each map for a picture: as it was rescaled, but from -1 to 1 where it kept its signs."""
+        sentences, shown = self.texts.sentences, {}
+        for name, weights in self.weights.items():
+            if (weights < 0).any():
+                shown[name] = divide(weights, sentences.spread(sentences.max(abs(weights))), undefined=0.0)
+            else:
+                shown[name] = min_max(weights, sentences)
+        return shown
+
+    @cached_property
+    def agreement(self) -> Array:
+        """For each example, the main map's average precision, as a mean over its sentences.
+
+        It is NaN where there is no truth, or where the map was not worked out.
+        """
+        texts, weights = self.texts, self.weights[self.scores["main_map"]]
+        by_sentence, _ = precision_recall_areas(self.truth, weights, texts.sentences)
+        has_map = self.scored | texts.examples.max(weights != 0)
+        return np.where(has_map, mean_where_defined(texts.by_example(by_sentence), axis=1), np.nan)

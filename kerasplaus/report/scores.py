@@ -1,0 +1,127 @@
+"""The content of `scores.json`. `docs/metrics.md` defines every number. None means undefined."""
+
+from typing import NotRequired, TypedDict
+
+from kerasplaus.arrays import Numbers
+from kerasplaus.data.task import NLI, Task
+
+FORMAT = 2
+
+Interval = list[float] | None  # the central 95 % of the resamples
+
+
+class Shares(TypedDict):
+    """Where the weight of a map, the highlights or the text itself goes."""
+
+    stop_word_share: float | None
+    part_of_speech_shares: Numbers | None
+
+
+class MapScores(Shares, total=False):
+    """One map's numbers. Each entry of `SENTENCE_METRICS` adds its own, and so may a method."""
+
+    auroc: float | None
+    auroc_interval: Interval
+    average_precision: float | None
+    average_precision_interval: Interval
+    token_f1: float | None
+    token_f1_interval: Interval
+    own_token_f1: float | None
+    own_token_f1_interval: Interval
+    token_precision: float | None
+    token_recall: float | None
+    undefined_sentences: dict[str, int]
+    comprehensiveness: float | None
+    comprehensiveness_interval: Interval
+    kendall_tau_erasure: float | None
+    faithfulness_model: str
+    accuracy: float
+    accuracy_pairs: int
+    completeness_error: dict[str, float]
+
+
+class AtEpsilon(TypedDict):
+    """AUROCs with `heuristic > epsilon` as the truth."""
+
+    epsilon: float
+    human_auroc: float | None
+    attention_auroc: float | None
+    maps: dict[str, float | None]
+
+
+class Part(TypedDict):
+    """The pooled numbers of one label, one field, or the right or the wrong predictions."""
+
+    pairs: int
+    tokens: int
+    highlight_rate: float | None
+    maps: dict[str, dict[str, float | None]]
+
+
+class ModelRecord(TypedDict):
+    """What a model says of itself."""
+
+    model: str | None
+    model_revision: str | None
+    model_sha256: str | None
+    prompt: NotRequired[str]
+    answers: NotRequired[dict[str, str]]
+
+
+class Scores(ModelRecord):
+    format: int
+    version: str
+    deterministic: bool | None
+    fields: list[str]
+    task_labels: list[str]
+    data: str
+    data_sha256: str
+    vectors: str | None
+    prior: str | None
+    signed: str
+    merge: str
+    limit: int | None
+    labels: list[str]
+    threshold: float
+    own_threshold: float | None
+    own_threshold_chosen: bool
+    kept_share: float | None
+    seed: int
+    resamples: int
+    seen_in_training: int | None
+    pairs: int
+    accuracy: float | None
+    accuracy_interval: Interval
+    macro_f1: float | None
+    macro_f1_interval: Interval
+    calibration_error: float | None
+    confusion_matrix: list[list[int]] | None
+    selected_by: str
+    scored_pairs: int
+    scored_groups: int
+    scored_tokens: int
+    truth: str
+    truth_epsilon: float | None
+    highlight_rate: float | None
+    main_map: str
+    maps: dict[str, MapScores]
+    map_sources: dict[str, str]
+    seconds: dict[str, float]
+    differences: dict[str, Numbers]
+    human: Shares | None
+    all_tokens: Shares
+    against_heuristic: list[AtEpsilon]
+    human_better_share: float | None
+    correlation: dict[str, dict[str, float | None]]
+    per_sentence: dict[str, dict[str, dict[str, float | None]]]
+    breakdown: dict[str, dict[str, Part]]
+    faithfulness: NotRequired[Numbers]
+    shortcuts: NotRequired[list[Numbers]]
+    hides_reasons: NotRequired[bool]
+    warnings: list[str]
+    notes: list[str]
+
+
+def task_of(scores: Scores) -> Task:
+    """Format 1 knew only NLI, and did not name it."""
+    return Task(tuple(scores.get("fields", NLI.fields)), tuple(scores.get("task_labels", NLI.labels)))

@@ -1,0 +1,42 @@
+"""The maps on the scored tokens alone, as they are measured."""
+
+from dataclasses import dataclass
+
+from kerasplaus.arrays import Array
+from kerasplaus.maps.methods import METHODS
+from kerasplaus.metrics.scaling import min_max
+from kerasplaus.scoring.mapping import Map
+from kerasplaus.scoring.request import SIGNED
+from kerasplaus.scoring.selection import Selection
+
+
+@dataclass(frozen=True)
+class Maps:
+    by_name: dict[str, Map]  # in the order in which to show them
+    raw: dict[str, Array]
+    rescaled: dict[str, Array]  # from 0 to 1 in each sentence
+
+    @classmethod
+    def of(cls, by_name: dict[str, Map], selection: Selection, *, signed: str) -> "Maps":
+        raw = {name: each.weights[selection.places].astype(float) for name, each in by_name.items()}
+        rescaled = {name: min_max(SIGNED[signed](weights), selection.texts.sentences) for name, weights in raw.items()}
+        return cls(by_name, raw, rescaled)
+
+    @property
+    def main(self) -> str:
+        return next(iter(self.by_name))
+
+    @property
+    def sources(self) -> dict[str, str]:
+        return {name: each.source for name, each in self.by_name.items()}
+
+    @property
+    def negative(self) -> list[str]:
+        """The maps that have a weight below zero."""
+        return [name for name, weights in self.raw.items() if (weights < 0).any()]
+
+    @property
+    def with_signs(self) -> list[str]:
+        """The maps that lose something in rescaling: those of a signed method, and any other that is negative."""
+        signed = [name for name, source in self.sources.items() if source == "model" and METHODS[name].signed]
+        return [name for name in self.by_name if name in (*self.negative, *signed)]
