@@ -1,7 +1,7 @@
 from .classifiers.classifier import Classifier as Classifier
 from .classifiers.export import export as export
 from .classifiers.load import load as load
-from .classifiers.load import wrap as wrap
+from .classifiers.wrap import wrap as wrap
 from .data.examples import Pair as Pair
 from .data.examples import Text as Text
 from .data.task import LABELS as LABELS

@@ -1,15 +1,13 @@
-"""From a name, a function, a Keras model or a pipeline to a model that can be scored."""
+"""From the name of a stored model to a model that can be scored."""
 
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from kerasplaus.backend import require_eager_tensorflow, require_tensorflow
+from kerasplaus.backend import require_eager_tensorflow
 from kerasplaus.classifiers.classifier import Classifier
-from kerasplaus.classifiers.function import FunctionClassifier
 from kerasplaus.classifiers.huggingface.prompt import prompt_fields
-from kerasplaus.classifiers.huggingface.transformer_files import borrow_pipeline, open_checkpoint
+from kerasplaus.classifiers.huggingface.transformer_files import open_checkpoint
 from kerasplaus.classifiers.onnx import Exported
 from kerasplaus.data.task import Task
 from kerasplaus.errors import KerasplausError
@@ -44,58 +42,6 @@ def load(
     if prompt is not None:
         return _open_prompted(model, prompt, labels)
     return _renamed(_open(model), labels, source="labels")
-
-
-def wrap(
-    model: Callable[..., Any],
-    labels: Sequence[str] | None = None,
-    *,
-    name: str | None = None,
-    encode: Callable[..., Any] | None = None,
-) -> Classifier:
-    """Make your own model one that can be explained and scored.
-
-    Args:
-        model: a function from a list of strings, or of (premise, hypothesis) tuples, to (n, labels) probabilities. It
-            gets the original strings, with words cut out where a measure deletes them. Or a Keras model that gives
-            probabilities, or logits if it was compiled with `from_logits=True`: its `Attention3D` or
-            `attention_weight` layer gives a map, and its `Embedding`s gradients. Or a text-classification pipeline
-            of transformers, which gets every map and is left as it is.
-        labels: the names of its outputs, in their order. A sigmoid is the probability of the second. Where the model
-            names its outputs too, as by `classes_` or a DataFrame's columns, they are matched by name. A pipeline
-            needs none.
-        name: what the results call it.
-        encode: for a Keras model that does not take strings: a `TextVectorization`, or a function from a token list,
-            or from several, to ids or to the model's own inputs. With two parameters it encodes a pair. 0 is padding.
-
-    Returns:
-        A `Classifier`.
-
-    Examples:
-        >>> model = wrap(lambda texts: [[0.2, 0.8] if "good" in t else [0.7, 0.3] for t in texts], ["bad", "good"])
-        >>> model.predict(["A good film."])
-        array([[0.2, 0.8]])
-    """
-    if _is_pipeline(model):
-        if encode is not None:
-            raise KerasplausError("`encode` is for a Keras model. A pipeline has its own tokeniser.")
-        from kerasplaus.classifiers.huggingface.transformer import TransformerClassifier  # PyTorch is optional
-
-        return TransformerClassifier(borrow_pipeline(model, name), labels)
-    if labels is None:
-        raise KerasplausError("labels: got none. Name the model's outputs, in their order.")
-    Task.of((), labels, source="labels")
-    names = tuple(map(str, labels))
-    if "keras" in sys.modules and isinstance(model, sys.modules["keras"].Layer):
-        require_tensorflow()
-        from kerasplaus.classifiers.keras.keras_model import KerasClassifier
-
-        return KerasClassifier(model, names, name or model.name, encode)
-    if not callable(model):
-        raise KerasplausError(f"A {type(model).__name__} cannot be called. Pass a function, such as its predict_proba.")
-    if encode is not None:
-        raise KerasplausError("`encode` is for a Keras model. A function gets the strings themselves.")
-    return FunctionClassifier(model, names, name or getattr(model, "__name__", "function").strip("<>"))
 
 
 def as_classifier(
@@ -178,8 +124,3 @@ def _renamed(classifier: Classifier, labels: Labels | None, *, source: str) -> C
 
 def _is_transformer(model: object) -> bool:
     return isinstance(model, str) and model.startswith(HUGGING_FACE)
-
-
-def _is_pipeline(model: object) -> bool:
-    pipelines = sys.modules.get("transformers.pipelines.base")  # whoever has one has imported this
-    return pipelines is not None and isinstance(model, pipelines.Pipeline)

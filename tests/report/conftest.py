@@ -106,7 +106,7 @@ def shortcut_study(study_of):
     ]
     model = wrap(answer, ["bad", "good"], name="plausible")
     model.threshold = 0.3
-    with mock.patch("kerasplaus.scoring.mapping.Maps.spans", property(lambda maps: maps.truth)):
+    with mock.patch.object(model, "marked", lambda texts, weights, method: texts.per_token("good".__eq__)):
         return study_of(reviews, model=model, faithfulness=True, explainers="erasure")
 
 
