@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import zip_longest
 from numbers import Integral
 from typing import ClassVar
 
@@ -24,7 +25,8 @@ class Pair:
         label: the right answer.
         id: what the results call this pair.
         premise_highlights: for each annotator, a flag for each token, true where they highlighted it.
-        hypothesis_highlights: the same, from the same annotators. A pair that nobody annotated has none.
+        hypothesis_highlights: the same, from the same annotators. A sentence that nobody annotated has `()`, and
+            an annotator who saw only the other sentence has `()` in place of their flags.
 
     Examples:
         >>> Pair("A dog runs.", "It moves.", "entailment").hypothesis_tokens
@@ -42,7 +44,7 @@ class Pair:
 
     def __post_init__(self) -> None:
         _check(self)
-        if len(self.premise_highlights) != len(self.hypothesis_highlights):
+        if len({len(annotators) for annotators in self.highlights} - {0}) > 1:
             raise KerasplausError("The premise and the hypothesis need highlights from the same annotators.")
 
     @property
@@ -104,6 +106,20 @@ Example = Pair | Text
 ExampleLike = Example | tuple[str, str] | str
 
 KINDS: dict[tuple[str, ...], type] = {PAIR: Pair, SINGLE: Text}
+
+
+def by_annotator(example: Example) -> list[tuple[Flags, ...]]:
+    """The highlights as [annotator][field], with `()` for a sentence that the annotator did not see."""
+    return list(zip_longest(*example.highlights, fillvalue=()))
+
+
+def by_field(annotators: Iterable[Iterable[Flags]]) -> list[tuple[Flags, ...]]:
+    """Undo `by_annotator`.
+
+    >>> by_field([[(), (True,)], [(), (False,)]])
+    [(), ((True,), (False,))]
+    """
+    return [field if any(field) else () for field in zip(*annotators, strict=True)]
 
 
 def as_examples(items: Iterable[ExampleLike], fields: tuple[str, ...] = ()) -> list[Example]:

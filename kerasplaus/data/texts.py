@@ -225,26 +225,35 @@ def _with_breaks(text: str, runs: Iterable[slice]) -> str:
 
 @dataclass(frozen=True)
 class Highlights:
-    """What the annotators marked, as flat arrays."""
+    """What the annotators marked, as flat arrays. Where one did not see a sentence, the next takes their place."""
 
-    marks: Array  # (annotators, tokens); false where that annotator did not see the example
-    annotators: Array  # how many saw each example
+    marks: Array  # (annotators, tokens); false where the sentence has fewer annotators
+    annotators: Array  # for each example, how many rows of `marks` hold for all its annotated sentences
+    seen_by: Array  # how many annotators saw each token's sentence
 
     @classmethod
     def of(cls, examples: Sequence[Example], texts: Texts) -> "Highlights":
-        annotators = np.fromiter((len(example.highlights[0]) for example in examples), int)
-        marks = np.zeros((max(annotators.max(initial=0), 1), texts.sentences.size), bool)
-        for k in range(int(annotators.max(initial=0))):
-            seen = np.flatnonzero(annotators > k)
-            flags = [field[k] for i in seen.tolist() for field in examples[i].highlights]
-            misfits = (np.fromiter(map(len, flags), int).reshape(len(seen), -1) != texts.lengths[seen]).any(axis=1)
-            if misfits.any():
-                raise KerasplausError(
-                    f"{noun(texts.fields).title()} {seen[misfits.argmax()] + 1}: highlights need one flag a token."
-                )
-            marks[k, texts.examples.tokens_of(seen)] = np.fromiter(chain.from_iterable(flags), bool)
-        return cls(marks, annotators)
+        given = [[flags for flags in field if len(flags)] for example in examples for field in example.highlights]
+        counts = np.fromiter(map(len, given), np.int16)
+        most = int(counts.max(initial=0))
+        marks = np.zeros((max(most, 1), texts.sentences.size), bool)
+        for k in range(most):
+            seen = np.flatnonzero(counts > k)
+            flags = [given[sentence][k] for sentence in seen.tolist()]
+            misfits = seen[np.fromiter(map(len, flags), int) != texts.sentences.lengths[seen]]
+            if len(misfits):
+                number = misfits[0] // len(texts.fields) + 1
+                raise KerasplausError(f"{noun(texts.fields).title()} {number}: highlights need one flag a token.")
+            marks[k, texts.sentences.tokens_of(seen)] = np.fromiter(chain.from_iterable(flags), bool)
+        by_example = texts.by_example(counts)
+        fewest = by_example.min(axis=1, where=by_example > 0, initial=most)
+        return cls(marks, np.where(by_example.any(axis=1), fewest, 0).astype(int), texts.sentences.spread(counts))
+
+    @property
+    def annotated(self) -> Array:
+        """Whether an annotator saw each token's sentence. If none did, a false mark says nothing about it."""
+        return self.seen_by > 0
 
     def share(self, texts: Texts) -> Array:
-        """The share of its example's annotators that marked each token."""
-        return self.marks.sum(axis=0) / texts.examples.spread(np.maximum(self.annotators, 1))
+        """The share of its sentence's annotators that marked each token."""
+        return self.marks.sum(axis=0) / np.maximum(self.seen_by, 1)

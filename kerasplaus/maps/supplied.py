@@ -23,13 +23,15 @@ class Supplied:
     predicted: Array  # each example's label by the map's own model, or -1
 
 
-def read_map(source: MapSource, corpus: Corpus, texts: Texts, *, needed: Array, merge: str = "max") -> Supplied:
+def read_map(
+    source: MapSource, corpus: Corpus, texts: Texts, *, needed: Array, merge: str = "max", encoding: str | None = None
+) -> Supplied:
     """The map that a JSON lines file or a list of records gives to the corpus's `texts`.
 
     A record has `FIELD_tokens` and `FIELD_weights`, from any tokeniser that `align_weights` knows. An example where
     `needed` is false gets zeros, and its record may be missing or empty.
     """
-    entries, weights = read_entries(source, corpus), np.zeros(texts.sentences.size)
+    entries, weights = read_entries(source, corpus, encoding=encoding), np.zeros(texts.sentences.size)
     parts = texts.split(weights)  # views of `weights`
     for number in np.flatnonzero(needed).tolist():
         example, entry = corpus.examples[number], entries[number]

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from kerasplaus.arrays import Array
-from kerasplaus.data.examples import Example, as_examples
+from kerasplaus.data.examples import Example, as_examples, by_annotator
 from kerasplaus.data.names import label_key, tidy_label
 from kerasplaus.data.scripts import count_unspaced
 from kerasplaus.data.task import NLI, PAIR, Task, noun, require_fields
 from kerasplaus.data.texts import Texts
+from kerasplaus.data.tokens import tokenize
 from kerasplaus.errors import KerasplausError, choices, error_at, quoted, whole_number
 from kerasplaus.reading.columns import MAX_ROWS, Columns
 from kerasplaus.reading.formats.tables import is_table
@@ -67,6 +68,7 @@ def read_corpus(
     columns: Mapping[str, str] | None = None,
     label_order: Sequence[str] | None = None,
     offsets: str | None = None,
+    encoding: str | None = None,
     limit: int | None = None,
     model: Task | None = None,
 ) -> Corpus:
@@ -81,7 +83,7 @@ def read_corpus(
     name, is_list = source_name(source), not (isinstance(source, str | Path) or is_table(source))
     finder = Columns(name, columns, offsets)
     if isinstance(source, str | Path) or not is_list:
-        rows = _gather(name, read_rows(source, columns=finder), limit)
+        rows = _gather(name, read_rows(source, columns=finder, encoding=encoding), limit)
     elif columns:
         raise KerasplausError("`columns` says how to read a file or a table. Leave it out for a list.")
     else:
@@ -139,6 +141,7 @@ def read_pairs(
     columns: Mapping[str, str] | None = None,
     label_order: Sequence[str] | None = None,
     offsets: str | None = None,
+    encoding: str | None = None,
     limit: int | None = None,
 ) -> list[Any]:
     """Read examples. Rows that cannot be used are skipped, and counted in a warning.
@@ -148,6 +151,7 @@ def read_pairs(
         columns: the file's names for our columns, as in `{"text": "review"}`.
         label_order: the names of the labels 0, 1, 2 …
         offsets: whether spans count `code-points` or `utf-16` units.
+        encoding: that of a file that is not Unicode, such as `cp1251`.
         limit: keep only the first so many examples.
 
     Returns:
@@ -157,7 +161,9 @@ def read_pairs(
         >>> [pair.label for pair in read_pairs("sample", limit=3)]
         ['entailment', 'neutral', 'contradiction']
     """
-    return read_corpus(source, columns=columns, label_order=label_order, offsets=offsets, limit=limit).examples
+    return read_corpus(
+        source, columns=columns, label_order=label_order, offsets=offsets, encoding=encoding, limit=limit
+    ).examples
 
 
 def _gather(name: str, stream: Iterable[Row], limit: int | None) -> list[Row]:
@@ -216,6 +222,12 @@ def content_hash(examples: list[Example]) -> str:
     for example in examples:
         # Ids, spacing and a label's letter case are left out: they vary between exports, and change no result.
         texts = [*(" ".join(text.split()) for text in example.texts), label_key(example.label)]
-        flags = [bytes(map(bool, annotator)) for field in example.highlights for annotator in field]
+        # A sentence that an annotator did not see counts as unmarked. Stored runs hold hashes that were made so.
+        annotators = by_annotator(example)
+        flags = [
+            bytes(map(bool, annotator[field])) or bytes(len(tokenize(text)))
+            for field, text in enumerate(example.texts)
+            for annotator in annotators
+        ]
         digest.update(b"\t".join([*(text.encode(errors="replace") for text in texts), *flags]) + b"\n")
     return digest.hexdigest()

@@ -76,5 +76,5 @@ class EsnliHighlights(tfds.core.GeneratorBasedBuilder):
 
 
 def _side(side: str, text: str, tokens: list[str], highlights: tuple[Flags, ...]) -> dict[str, Any]:
-    flags = np.array(highlights, np.bool_).reshape(len(highlights), len(tokens))
+    flags = np.array(list(filter(None, highlights)), np.bool_).reshape(-1, len(tokens))
     return {side: text, f"{side}_tokens": tokens, f"{side}_highlights": flags}

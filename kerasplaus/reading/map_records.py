@@ -27,7 +27,7 @@ class Entry:
     values: dict[str, Any]
 
 
-def read_entries(source: MapSource, corpus: Corpus) -> Sequence[Entry | None]:
+def read_entries(source: MapSource, corpus: Corpus, *, encoding: str | None = None) -> Sequence[Entry | None]:
     """Each example's record, or None.
 
     Records are matched by `id` if they and the examples all have unique ones. Otherwise they are matched by order,
@@ -38,7 +38,7 @@ def read_entries(source: MapSource, corpus: Corpus) -> Sequence[Entry | None]:
     kept = [*keys, "label", "predicted_label", "probabilities"]
     entries = [
         Entry(entry.place, entry.id, {key: entry.values[key] for key in kept if key in entry.values})
-        for entry in islice(stream_entries(source, required=keys, advice=advice), MAX_ROWS + 1)
+        for entry in islice(stream_entries(source, required=keys, advice=advice, encoding=encoding), MAX_ROWS + 1)
     ]
     if not entries:
         raise KerasplausError(f"{name}: there is no record. {advice}")
@@ -51,7 +51,9 @@ def name_of(source: MapSource) -> str:
     return str(source) if isinstance(source, str | Path) else "the maps"
 
 
-def stream_entries(source: MapSource, *, required: Sequence[str], advice: str) -> Iterator[Entry]:
+def stream_entries(
+    source: MapSource, *, required: Sequence[str], advice: str, encoding: str | None = None
+) -> Iterator[Entry]:
     """One of a file's first records must have the `required` keys. `advice` ends each error."""
     name = name_of(source)
 
@@ -68,7 +70,9 @@ def stream_entries(source: MapSource, *, required: Sequence[str], advice: str) -
     with open_stream(source) as stream:
         if stream.kind != "text":
             raise KerasplausError(f"{name}: this is {stream.kind}, not JSON lines. {advice}")
-        for record in with_required(read_json(name, _json_pieces(name, read_pieces(stream), advice)), require):
+        for record in with_required(
+            read_json(name, _json_pieces(name, read_pieces(stream, encoding), advice)), require
+        ):
             yield _entry(f"{name}, line {record.line}", zip(record.header, record.cells, strict=True))
 
 

@@ -21,7 +21,7 @@ def read_highlights(
 ) -> tuple[list[list[Flags]], str | None]:
     """The flags as [annotator][field], and a doubt about them. Raises a ValueError if any do not fit their text.
 
-    An annotator whose cells are all empty is absent. `unit` is what the user says that spans count.
+    An empty cell gives `()`, and an annotator whose cells are all empty is absent. `unit` is what spans count.
     """
     found: list[list[Flags]] = []
     doubt = None
@@ -36,7 +36,7 @@ def read_highlights(
                 continue
             found.append([])
             for marks, read, text in zip(annotator, readers, stored, strict=True):
-                flags, new_doubt = _read_stars("", text) if marks is None else read(marks, text)
+                flags, new_doubt = ((), None) if marks is None else read(marks, text)
                 found[-1].append(flags)
                 doubt = doubt or new_doubt
     return found, doubt

@@ -14,12 +14,15 @@ from kerasplaus.reading.vector_files import read_vector_file
 GLOVE = RemoteFile("https://huggingface.co/stanfordnlp/glove/resolve/main/glove.840B.300d.zip", 2_200_000_000)
 
 
-def load_vectors(source: str | Path = "bundled", *, words: Collection[str] | None = None) -> WordVectors:
+def load_vectors(
+    source: str | Path = "bundled", *, words: Collection[str] | None = None, encoding: str | None = None
+) -> WordVectors:
     """Load word vectors.
 
     Args:
         source: `bundled`, `glove.840B`, or a text file of GloVe's or word2vec's, which may be in a gzip or zip.
         words: tokens, to keep only their vectors: all of GloVe would take gigabytes.
+        encoding: that of a file that is not Unicode.
 
     Returns:
         The `words`, their `table` of (words, size), and `lookup(tokens)`, which gives zeros for a word that has none.
@@ -34,7 +37,7 @@ def load_vectors(source: str | Path = "bundled", *, words: Collection[str] | Non
     if source == "glove.840B":
         path = fetch(GLOVE, advice=f"Try again, or get the file another way and pass its path: --vectors {GLOVE.name}")
         return WordVectors(*read_vector_file(path, wanted), name="glove.840B")
-    return WordVectors(*read_vector_file(source, wanted), name=Path(source).name)
+    return WordVectors(*read_vector_file(source, wanted, encoding), name=Path(source).name)
 
 
 def _bundled(wanted: set[str] | None) -> WordVectors:

@@ -1,23 +1,20 @@
 """From a source's records to examples, one row at a time."""
 
-import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from kerasplaus.data.examples import KINDS, Example, Flags
+from kerasplaus.data.examples import KINDS, Example, Flags, by_annotator, by_field
 from kerasplaus.data.names import tidy_label
 from kerasplaus.data.task import max_tokens_in_data
 from kerasplaus.data.tokens import tokenize
 from kerasplaus.errors import error_at
 from kerasplaus.reading.cells import BadRowError, as_text, list_or_cell, read_text, tidy
-from kerasplaus.reading.columns import Columns, Layout, Marking, Record, is_blank
+from kerasplaus.reading.columns import Columns, Layout, Record, is_blank
 from kerasplaus.reading.formats.text import START, SURROGATE, WHOLE
 from kerasplaus.reading.labels import NO_MAJORITY, majority
 from kerasplaus.reading.markings import read_highlights
 from kerasplaus.reading.sources import Source, read_records, source_name
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +30,11 @@ class Row:
 
 
 def read_rows(
-    source: Source, *, columns: Mapping[str, str] | Columns | None = None, with_annotations: bool = True
+    source: Source,
+    *,
+    columns: Mapping[str, str] | Columns | None = None,
+    encoding: str | None = None,
+    with_annotations: bool = True,
 ) -> Iterator[Row]:
     """Every data row of `source`, in order. With annotations, a tool's rows about one text are joined.
 
@@ -51,8 +52,6 @@ def read_rows(
             if len(layouts) > 16:  # every JSON object may have other keys
                 layouts.popitem()
             layout = layouts[record.header] = finder.layout(record.header, record.line)
-            if with_annotations and len(layouts) == 1:
-                _warn_of_unmarked_fields(name, layout, finder.fields)
         try:
             return _read_row(record, layout, finder, with_annotations)
         except BadRowError as error:
@@ -61,7 +60,7 @@ def read_rows(
                 raise error_at(name, record.line, f"{problem}. {advice}") from None
             return Row(KINDS[finder.fields](*[""] * len(finder.fields), id=_id(record, layout)), record.line, problem)
 
-    for record in read_records(source, finder, WHOLE if with_annotations else START):
+    for record in read_records(source, finder, WHOLE if with_annotations else START, encoding):
         row = read(record)
         yield _joined([row, *map(read, record.others)]) if record.others else row
 
@@ -71,15 +70,6 @@ def held_to(limit: int | None, rows: Iterable[Row]) -> Iterator[Row]:
     for row in rows:
         excess = limit and _excess(row.example.fields, row.example.texts, limit)
         yield replace(row, problem=excess) if excess else row
-
-
-def _warn_of_unmarked_fields(name: str, layout: Layout, fields: tuple[str, ...]) -> None:
-    for field, markings in zip(fields, zip(*layout.annotators, strict=True), strict=False):
-        if Marking(None, None, None) in markings:
-            logger.warning(
-                f"{name}: highlights of the {field} were expected too, in a column {field}_marked or {field}_spans or "
-                f"{field}_mask for each annotator. Without one, nothing in the {field} counts as highlighted."
-            )
 
 
 def _read_row(record: Record, layout: Layout, columns: Columns, with_annotations: bool) -> Row:
@@ -107,8 +97,8 @@ def _read_row(record: Record, layout: Layout, columns: Columns, with_annotations
             highlights, doubt = read_highlights(record, layout, stored, columns.offsets)
         except ValueError as error:
             unaligned = str(error)
-    label, by_field = None if record.left_out else _label(record, layout, columns), zip(*highlights, strict=True)
-    example = KINDS[fields](_shared(texts[0]), *texts[1:], label, _id(record, layout), *by_field)
+    label = None if record.left_out else _label(record, layout, columns)
+    example = KINDS[fields](_shared(texts[0]), *texts[1:], label, _id(record, layout), *by_field(highlights))
     return Row(example, line, problem, unaligned, doubt, has_label_column=layout.label is not None)
 
 
@@ -120,8 +110,7 @@ def _joined(rows: list[Row]) -> Row:
     for row in rows:
         if row.unaligned:
             return replace(row, example=KINDS[first.fields](*first.texts, label, first.id), problem=problem)
-    by_field = zip(*(row.example.highlights for row in rows), strict=True)
-    highlights = [tuple(flags for annotators in field for flags in annotators) for field in by_field]
+    highlights = by_field(annotator for row in rows for annotator in by_annotator(row.example))
     example = KINDS[first.fields](*first.texts, label, first.id, *highlights)
     return replace(rows[0], example=example, problem=problem, doubt=next(filter(None, (r.doubt for r in rows)), None))
 

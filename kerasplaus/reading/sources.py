@@ -43,9 +43,13 @@ def short_name(source: str | Path) -> str:
     return f"./{name}" if name in SAMPLES and source != name else name
 
 
-def read_records(source: Source, columns: Columns, sample: int) -> Iterator[Record]:
+def read_records(source: Source, columns: Columns, sample: int, encoding: str | None) -> Iterator[Record]:
     """`sample` is how many bytes of a text file decide its encoding."""
-    records = _read_source(source, columns, sample) if isinstance(source, str | Path) else read_table(source, columns)
+    records = (
+        _read_source(source, columns, sample, encoding)
+        if isinstance(source, str | Path)
+        else read_table(source, columns)
+    )
     first = list(islice(records, 1))
     records = chain(first, records)
     if first and (converter := _converter(first[0].header)):
@@ -61,35 +65,35 @@ def _is_converted(header: Sequence[str]) -> bool:
     return _converter(header) is not None
 
 
-def _read_source(source: str | Path, columns: Columns, sample: int) -> Iterator[Record]:
+def _read_source(source: str | Path, columns: Columns, sample: int, encoding: str | None) -> Iterator[Record]:
     corpus, _, split = source_name(source).partition(":") if isinstance(source, str) else ("", "", "")
     if source in SAMPLES:
         with as_file(files("kerasplaus.reading.corpora") / SAMPLES[str(source)]) as path:
-            yield from _read_file(path, columns, sample)
+            yield from _read_file(path, columns, sample, encoding)
     elif split in CORPORA.get(corpus, {}):
         for path in fetch_all(CORPORA[corpus][split]):
-            yield from _read_file(path, columns, sample)
+            yield from _read_file(path, columns, sample, encoding)
     elif corpus in CORPORA and not Path(source).exists():
         known = choices([f"{corpus}:{each}" for each in CORPORA[corpus]])
         raise KerasplausError(f"Unknown split {quoted(source)}. Use {known}.")
     else:
-        yield from _read_file(source, columns, sample)
+        yield from _read_file(source, columns, sample, encoding)
 
 
-def _read_file(source: str | Path, columns: Columns, sample: int) -> Iterator[Record]:
+def _read_file(source: str | Path, columns: Columns, sample: int, encoding: str | None) -> Iterator[Record]:
     with open_stream(source) as stream:
         if stream.kind == "parquet":
             yield from read_parquet(stream, columns, _is_converted)
         elif stream.kind == "xlsx":
             yield from read_workbook(stream, columns)
         else:
-            pieces = read_pieces(stream, sample=sample, keep_crlf=True)
+            pieces = read_pieces(stream, encoding, sample=sample, keep_crlf=True)
             blank_lines, first = _first_text(pieces)
             pieces = chain(("\n" for _ in range(blank_lines)), [first], pieces)
             if not JSON_START.match(first):
                 yield from read_delimited(stream.name, numbered_lines(stream.name, pieces), columns, _is_converted)
             elif eraser.is_annotation(first):
-                yield from eraser.read_annotations(Path(source), pieces)
+                yield from eraser.read_annotations(Path(source), pieces, encoding)
             else:
                 yield from read_json(stream.name, pieces)
 

@@ -21,7 +21,9 @@ _WORD2VEC_HEADER = re.compile(r" *(\d{1,12}) +([1-9]\d{0,5})")
 _FORMAT = "Use a GloVe or word2vec text file, with a word and its numbers on each line."
 
 
-def read_vector_file(path: str | Path, words: Collection[str] | None = None) -> tuple[list[str], NDArray[np.float32]]:
+def read_vector_file(
+    path: str | Path, words: Collection[str] | None = None, encoding: str | None = None
+) -> tuple[list[str], NDArray[np.float32]]:
     """The file's words, normalised like tokens, and their table. Only `words` are kept, if they are given.
 
     An entry that is already in lower case wins over a cased one, and otherwise the first entry wins. Every line's
@@ -35,7 +37,7 @@ def read_vector_file(path: str | Path, words: Collection[str] | None = None) -> 
             raise KerasplausError(f"{name}: this is not a text file. {_FORMAT}")
         stripped = (
             (number, line.replace("\t", " ").rstrip(" \n"))
-            for number, line in numbered_lines(name, read_pieces(stream, sample=START, mend=True))
+            for number, line in numbered_lines(name, read_pieces(stream, encoding, sample=START, mend=True))
         )
         promised, width, lines = _shape(name, (line for line in stripped if line[1]))
         count = number = 0

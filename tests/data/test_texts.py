@@ -66,6 +66,20 @@ def test_the_share_of_highlights_counts_only_the_annotators_who_saw_a_pair():
     assert highlights.share(tokens).tolist() == [1, 0.5, 0, 0, 0, 0, 1]
 
 
+def test_a_sentence_counts_only_the_annotators_who_saw_it():
+    pairs = [
+        Pair("a b", "c", hypothesis_highlights=((True,), (False,))),
+        Pair("d", "e", premise_highlights=((), (True,)), hypothesis_highlights=((False,), (True,))),
+        Pair("f", "g"),
+    ]
+    texts = Texts.of(pairs)
+    highlights = Highlights.of(pairs, texts)
+    assert highlights.annotated.tolist() == [0, 0, 1, 1, 1, 0, 0]
+    assert highlights.marks.tolist() == [[0, 0, 1, 1, 0, 0, 0], [0, 0, 0, 0, 1, 0, 0]]
+    assert highlights.share(texts).tolist() == [0, 0, 0.5, 1, 0.5, 0, 0]
+    assert highlights.annotators.tolist() == [2, 1, 0]
+
+
 def test_highlights_of_the_wrong_length_are_refused():
     pairs = [Pair("a", "b"), Pair("a b", "c", None, None, ((True,),), ((True,),))]
     with pytest.raises(KerasplausError, match="Pair 2: highlights need one flag a token"):

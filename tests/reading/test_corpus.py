@@ -79,7 +79,7 @@ def test_the_sample_is_balanced_and_follows_the_conventions_of_esnli():
 
 def test_reading_imports_no_tensorflow():
     program = (
-        "import sys; from kerasplaus.reading import corpus, vectors; corpus.read_pairs('sample'); "
+        "import sys; from kerasplaus.reading import corpus, pretrained_vectors; corpus.read_pairs('sample'); "
         "sys.exit('tensorflow' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
@@ -136,3 +136,14 @@ def test_fit_score_and_describe_each_give_a_caution_once(caplog):
     assert "without spaces" in kerasplaus.describe(rows)["notes"][0]
     read_splits(rows, None, seed=0)
     assert caplog.text.count("without spaces") == 3
+
+
+def test_a_sentence_that_nobody_annotated_keeps_the_hash_that_stored_runs_hold():
+    rows = [
+        {"premise": "A dog.", "hypothesis": "It is.", "label": "e", "hypothesis_marked_1": "*It* is."},
+        {"premise": "A cat.", "hypothesis": "It is.", "label": "c", "hypothesis_marked_1": "*It* is."},
+    ]
+    rows[0] |= {"premise_marked_2": "A *dog*.", "hypothesis_marked_2": "It *is*."}
+    corpus = read_corpus(rows)
+    assert [pair.premise_highlights for pair in corpus.examples] == [((), (False, True, False)), ()]
+    assert corpus.sha256 == "d2574652553b46dd4a1c428e08fe2f347df832b5d336a2b7b98363659517e2c1"

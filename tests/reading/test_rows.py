@@ -67,7 +67,7 @@ def test_annotators_may_have_any_numbers(write):
 def test_an_annotator_with_two_empty_cells_is_absent(write):
     marked = ",".join(f"premise_marked_{k},hypothesis_marked_{k}" for k in (1, 2, 3))
     (row,) = read_rows(write(f"premise,hypothesis,{marked}\na b,c,*a* b,c,,*c*,,\n"))
-    assert row.example.premise_highlights == ((True, False), (False, False))
+    assert row.example.premise_highlights == ((True, False), ())
     assert row.example.hypothesis_highlights == ((False,), (True,))
 
 
@@ -76,9 +76,8 @@ def test_a_repeated_premise_is_stored_once(write):
     assert first.example.premise is second.example.premise
 
 
-def test_highlights_in_other_marks_or_for_one_sentence_only_get_a_warning(write, caplog):
+def test_highlights_in_other_marks_are_lost_and_a_sentence_without_a_column_is_not_annotated(write, caplog):
     (row,) = read_rows(write("premise,hypothesis,premise_marked,hypothesis_marked\nA dog,It is,A [dog],It is\n"))
     assert "where stars were expected" in row.unaligned and caplog.text == ""
     (row,) = read_rows(write("premise,hypothesis,premise_marked\nA dog,It is,A *dog*\n"))
-    assert row.example.highlights == (((False, True),), ((False, False),))
-    assert "in a column hypothesis_marked or hypothesis_spans" in caplog.text
+    assert row.example.highlights == (((False, True),), ())

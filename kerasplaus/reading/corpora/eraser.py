@@ -20,11 +20,11 @@ def is_annotation(line: str) -> bool:
     return len(set(_KEYS.findall(line))) == 2
 
 
-def read_annotations(path: Path, pieces: Iterator[str]) -> Iterator[Record]:
+def read_annotations(path: Path, pieces: Iterator[str], encoding: str | None) -> Iterator[Record]:
     """Two documents are a pair. One is a single text if the query never changes, and else the query's premise."""
     records = list(within_row_limit(str(path), read_json(str(path), pieces)))
     annotations = [record.as_dict() for record in records]
-    known, document = _documents(path.expanduser().parent)
+    known, document = _documents(path.expanduser().parent, encoding)
     one_query = len({tuple(str(annotation.get("query")).split()) for annotation in annotations}) == 1
     fields: tuple[str, ...] = ()
     for record, annotation in zip(records, annotations, strict=True):
@@ -76,11 +76,11 @@ def _highlighted(annotation: dict[str, Any], docid: str, document: str) -> tuple
     return tokens, mask
 
 
-def _documents(folder: Path) -> tuple[Container[str], Callable[[str], str]]:
+def _documents(folder: Path, encoding: str | None) -> tuple[Container[str], Callable[[str], str]]:
     """The names of the folder's documents, and the function that reads one."""
     if (folder / "docs.jsonl").is_file():
         with open_stream(folder / "docs.jsonl") as stream:
-            rows = (record.as_dict() for record in read_json(stream.name, read_pieces(stream)))
+            rows = (record.as_dict() for record in read_json(stream.name, read_pieces(stream, encoding)))
             stored: dict[Any, Any] = {row.get("docid"): row.get("document") for row in rows}
     elif (folder / "docs").is_dir():
         stored = {path.name: path for path in (folder / "docs").iterdir()}  # so a docid cannot name any other file
@@ -96,6 +96,6 @@ def _documents(folder: Path) -> tuple[Container[str], Callable[[str], str]]:
         with open_stream(stored[docid]) as stream:
             if stored[docid].stat().st_size > 4 * MAX_ROW:
                 raise KerasplausError(f"the document {quoted(docid)} is over the limit of 4 MB. Shorten it.")
-            return "".join(read_pieces(stream))
+            return "".join(read_pieces(stream, encoding))
 
     return stored, document

@@ -27,7 +27,9 @@ codecs.register_error("kerasplaus", lambda error: ("\udcff", error.end))
 _GARBLED = re.compile("Ã[\xa1-\xbf]|â€|\udcff")
 
 
-def read_pieces(stream: Stream, *, sample: int = WHOLE, mend: bool = False, keep_crlf: bool = False) -> Iterator[str]:
+def read_pieces(
+    stream: Stream, encoding: str | None = None, *, sample: int = WHOLE, mend: bool = False, keep_crlf: bool = False
+) -> Iterator[str]:
     r"""Decoded lines that end in `\n`. A line over `MAX_ROW` comes in several pieces, so memory stays bounded.
 
     A line that is not in the encoding of the first `sample` bytes is an error. With `mend` it is read as UTF-8.
@@ -37,7 +39,7 @@ def read_pieces(stream: Stream, *, sample: int = WHOLE, mend: bool = False, keep
     found = chardet.detect(
         start, include_encodings=ENCODINGS, max_bytes=sample, compat_names=False, no_match_encoding="utf-8"
     )["encoding"]
-    encoding, line = "utf-8" if found in (None, "ascii") else str(found), 1
+    encoding, line = encoding or ("utf-8" if found in (None, "ascii") else str(found)), 1
     del start
     if encoding == "cp1252":
         logger.warning("%s is not UTF-8, so it is read as Windows-1252.", stream.name)

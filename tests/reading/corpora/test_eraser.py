@@ -51,7 +51,7 @@ def test_esnlis_two_documents_are_a_pair_even_if_only_one_has_evidence(read):
 
 def test_a_changing_query_is_the_hypothesis_and_has_no_highlights(read):
     found = read(*(annotation("1", query, query, ("b.txt", 0, 1), docids=["b.txt"]) for query in ("yes", "no")))
-    assert found[1] == Pair("fine", "no", "no", "1", ((True,),), ((False,),))
+    assert found[1] == Pair("fine", "no", "no", "1", ((True,),), ())
 
 
 def test_faults_name_their_line(read, caplog):
