@@ -9,7 +9,7 @@ BIN := .venv/bin
 
 demo: .venv/installed
 	$(BIN)/kerasplaus fit --data sample --units 32 --epochs 3 --batch-size 16 --out out/demo/model --overwrite
-	$(BIN)/kerasplaus score --data sample --out out/demo/report
+	$(BIN)/kerasplaus score --data sample --out out/demo/report --overwrite
 	@echo "These numbers are a demonstration, on 201 model-labelled pairs. For the real test set, run:"
 	@echo "  $(BIN)/kerasplaus score --data esnli --out out/esnli"
 

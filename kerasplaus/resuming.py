@@ -18,6 +18,11 @@ def require_same_run(stored: Mapping[str, object], asked: Mapping[str, object], 
 
 
 def cannot_resume(folder: Path, cause: str) -> KerasplausError:
+    advice = "Repeat the first command, or start again with --overwrite in place of --resume."
+    return KerasplausError(f"{folder}: cannot resume, because {cause}. {advice}")
+
+
+def unfinished(folder: Path) -> KerasplausError:
     return KerasplausError(
-        f"{folder}: cannot resume, because {cause}. Repeat the first command, or start again with --overwrite."
+        f"{folder} holds an unfinished run. Continue it with --resume, or start again with --overwrite."
     )

@@ -13,7 +13,7 @@ from kerasplaus.classifiers.ours.trained import Trained
 from kerasplaus.data.task import Task
 from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError
-from kerasplaus.files import replacing, require_writable
+from kerasplaus.files import writing_file
 from kerasplaus.models.stored.onnx_file import SUFFIX, Metadata, import_extra, is_onnx_file, write_file
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ _TRIAL_EXAMPLES = 64
 _UNKNOWN_WORDS = ["zorblatt", "qüöxé", "雪豹", "🦊", "x" * 70]
 
 
-def export(model: str | Path | Classifier, out: str | Path) -> Path:
+def export(model: str | Path | Classifier, out: str | Path, *, overwrite: bool = False) -> Path:
     """Write a model as one ONNX file, which `load` runs with no TensorFlow. This needs the `onnx` extra.
 
     The file holds the vocabulary, labels and threshold too. It is first run and compared with the model, and takes the
@@ -33,6 +33,7 @@ def export(model: str | Path | Classifier, out: str | Path) -> Path:
         model: a shipped model's name, a folder that `fit` wrote, or what `load` or `fit` returned for one. The file
             gets the threshold and labels that the model has now.
         out: the file to write. Its name ends in `.onnx`.
+        overwrite: replace a file of that name.
 
     Returns:
         The file's path.
@@ -46,7 +47,12 @@ def export(model: str | Path | Classifier, out: str | Path) -> Path:
         raise KerasplausError(f"{out}: give the name of a file that ends in {SUFFIX}, such as model{SUFFIX}.")
     if isinstance(model, str) and model.startswith(HUGGING_FACE):  # before it is downloaded
         raise _not_ours(model)
-    require_writable(out.parent)
+    with writing_file(out, overwrite=overwrite) as draft:
+        _write(model, draft, out)
+    return out
+
+
+def _write(model: str | Path | Classifier, draft: Path, out: Path) -> None:
     require_eager_tensorflow()
     for name in ("onnxruntime", "farmhash", "tf2onnx"):
         import_extra(name)
@@ -65,11 +71,8 @@ def export(model: str | Path | Classifier, out: str | Path) -> Path:
         training_hashes=model.folder.training_hashes,
         weights_sha256=model.record()["model_sha256"],
     )
-    graph = convert(model.folder, model.threshold)
-    with replacing(out) as draft:
-        write_file(graph, metadata, draft)
-        _require_same_answers(model, draft, out)
-    return out
+    write_file(convert(model.folder, model.threshold), metadata, draft)
+    _require_same_answers(model, draft, out)
 
 
 def _not_ours(name: str) -> KerasplausError:

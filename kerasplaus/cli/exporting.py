@@ -4,15 +4,17 @@ from pathlib import Path
 
 import click
 
+from kerasplaus.cli import options
 from kerasplaus.cli.console import Command
 
 
 @click.command(cls=Command)
 @click.option("--model", default="plausible", show_default=True, help="A folder from fit, or a shipped model.")
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="FILE.onnx", help="The file to write.")
-def export(model: str, out: Path) -> None:
+@options.overwrite
+def export(model: str, out: Path, overwrite: bool) -> None:
     """Write a model as one ONNX file, which runs without TensorFlow."""
     from kerasplaus.classifiers.export import export
 
-    export(model, out)
+    export(model, out, overwrite=overwrite)
     click.echo(f"Model: {click.format_filename(out)} ({out.stat().st_size / 1e6:.1f} MB)")

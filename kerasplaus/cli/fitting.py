@@ -49,7 +49,7 @@ from kerasplaus.settings import ACTIVATIONS, ATTENTION_SCORES, PRESETS, STRATEGI
 @click.option("--limit", type=click.IntRange(1), help="Use only the first N examples of each --data.")
 @click.option("--seed", type=int)
 @click.option("--resume", is_flag=True, help="Continue an interrupted run.")
-@click.option("--overwrite", is_flag=True, help="Replace the model in --out, once the new one is finished.")
+@options.overwrite
 @click.option("--strategy", type=click.Choice(STRATEGIES), default="auto", show_default=True)
 @options.reading
 def fit(preset: str | None, **given: Any) -> None:

@@ -11,7 +11,7 @@ import click
 from kerasplaus.cli import options
 from kerasplaus.cli.console import Command, show, wants_colour
 from kerasplaus.errors import KerasplausError
-from kerasplaus.files import replacing, require_apart, require_writable
+from kerasplaus.files import require_apart, require_unused, writing_file
 
 
 @click.command(cls=Command)
@@ -29,6 +29,7 @@ from kerasplaus.files import replacing, require_apart, require_writable
 @options.samples
 @options.seed
 @click.option("--plot", type=click.Path(path_type=Path), metavar="FILE", help="Save a figure: .png, .pdf or .svg.")
+@options.overwrite
 @options.as_json
 def explain(
     texts: tuple[str, ...],
@@ -36,6 +37,7 @@ def explain(
     model_labels: Any,
     prompt: str | None,
     plot: Path | None,
+    overwrite: bool,
     as_json: bool,
     **explaining: Any,
 ) -> None:
@@ -45,6 +47,11 @@ def explain(
 
     if explaining["method"] is not None:  # before the model takes its seconds to load
         find_method(explaining["method"])
+    if plot:
+        from kerasplaus.drawing.saving import format_of, write_figure
+
+        kind = format_of(plot)
+        require_unused([plot], overwrite=overwrite)
     task, open_model = prepare(model, model_labels, prompt)
     if len(texts) not in ([len(task.fields)] if task.fields else [1, 2]):
         wanted = {1: "one text", 2: "a pair: a premise and a hypothesis"}.get(len(task.fields), "one text or two")
@@ -52,10 +59,8 @@ def explain(
     strings: Any = tuple(map(click.format_filename, texts))  # what is not UTF-8 is replaced, as in the SavedModel
     [found] = open_model().explain([strings if len(strings) > 1 else strings[0]], check=True, **explaining)
     if plot:
-        from kerasplaus.drawing.saving import save_figure
-
-        require_writable(plot.parent)
-        save_figure(found.draw(), plot)
+        with writing_file(plot, overwrite=overwrite) as draft:
+            write_figure(found.draw(), draft, kind)
     show(found.to_dict(), lambda _: found.as_text(colour=wants_colour()), as_json=as_json)
 
 
@@ -74,8 +79,9 @@ def explain(
 @options.samples
 @options.seed
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="Default: stdout.")
+@options.overwrite
 @options.reading
-def predict(out: Path | None, label_order: Any, offsets: Any, **given: Any) -> None:
+def predict(out: Path | None, overwrite: bool, label_order: Any, offsets: Any, **given: Any) -> None:
     """Write one JSON line for each input row, in order."""
     # oneDNN is a little faster, but keeps a kernel for each shape it meets: 0.7 GB more over a long stream.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
@@ -86,9 +92,7 @@ def predict(out: Path | None, label_order: Any, offsets: Any, **given: Any) -> N
         sys.stdout.writelines(lines)
         sys.stdout.flush()
         return
-    if not out.exists():
-        require_writable(out.parent)
     folder = Path(given["model"].removeprefix("hf:"))
     require_apart([given["data"], folder, *(folder.rglob("*") if out.exists() and folder.is_dir() else [])], [out])
-    with replacing(out) as draft, draft.open("w", encoding="utf-8") as file:
+    with writing_file(out, overwrite=overwrite) as draft, draft.open("w", encoding="utf-8") as file:
         file.writelines(lines)

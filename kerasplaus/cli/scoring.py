@@ -64,6 +64,7 @@ def _threshold(_context: click.Context, _option: click.Parameter, text: str) -> 
 @options.seed
 @click.option("--out", metavar="DIR", help="Save the report, figures, tables, scores and maps here.")
 @click.option("--resume", is_flag=True, help="Go on from the answers that an interrupted run left in --out.")
+@options.overwrite
 @options.as_json
 @options.reading
 def score(as_json: bool, **given: Any) -> None:
@@ -80,14 +81,15 @@ def score(as_json: bool, **given: Any) -> None:
 @click.command(cls=Command)
 @click.argument("folders", nargs=-1, required=True, metavar="DIR|NAME=DIR,DIR,… …")
 @click.option("--out", metavar="DIR", help="Save the tables and a figure of the differences here.")
+@options.overwrite
 @options.seed
 @options.as_json
-def compare(folders: tuple[str, ...], out: str | None, seed: int, as_json: bool) -> None:
+def compare(folders: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Put saved scores, or groups of them, side by side, with paired intervals."""
     from kerasplaus.report.terminal import format_comparison
     from kerasplaus.scoring.compare import compare
 
-    show(compare(folders, seed=seed, out=out), format_comparison, as_json=as_json)
+    show(compare(folders, **given), format_comparison, as_json=as_json)
 
 
 @click.command(cls=Command)

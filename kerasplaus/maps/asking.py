@@ -13,10 +13,14 @@ from kerasplaus.data.texts import Texts
 from kerasplaus.maps.journal import Journal
 from kerasplaus.maps.model import Model
 from kerasplaus.progress import progress
+from kerasplaus.resuming import cannot_resume
 
 log = logging.getLogger(__name__)
 
 Advance = Callable[[int], object]
+
+
+ASKED_AGAIN = 6  # examples of the first stored answer, and of the last, by which a resumed run knows its model
 
 
 @dataclass(frozen=True)
@@ -25,13 +29,14 @@ class Asker:
 
     model: Model
     journal: Journal = field(default_factory=Journal)
+    _replayed: list[tuple[Texts, Array]] = field(default_factory=list, init=False)  # stored probabilities
 
     def first_pass(self, texts: Texts, merge: str = "max") -> tuple[Array, Array | None]:
         """The probabilities of the examples themselves, and their attention if the model has any."""
         if not self.model.offers("attention"):
             return self.probabilities(texts), None
         answers = [
-            self.journal.answer(_part_of(texts, part), lambda asked: self.model.ask("attention", asked, merge))
+            self._answer(_part_of(texts, part), lambda asked: self.model.ask("attention", asked, merge))
             for part in in_parts(texts.examples.lengths, self.model.tokens_at_once)
         ]
         probabilities, attention = map(np.concatenate, zip(*answers, strict=True))
@@ -51,7 +56,7 @@ class Asker:
         by_length = examples[np.argsort(-lengths[examples], kind="stable")]
         for part in in_parts(lengths[by_length], self.model.tokens_at_once):
             chosen = np.sort(by_length[part])
-            [answer] = self.journal.answer(_part_of(texts, chosen), lambda asked: [self.model.probabilities(asked)])
+            [answer] = self._answer(_part_of(texts, chosen), lambda asked: [self.model.probabilities(asked)])
             yield chosen, answer
 
     def ask(
@@ -67,14 +72,41 @@ class Asker:
         answers = []
         with self.progress(title, passes_each * len(texts)) as advance:
             for part in in_parts(cost * passes_each * texts.examples.lengths, self.model.tokens_at_once):
-                answers.append(self.journal.answer(_part_of(texts, part), question, part))
+                answers.append(self.kept(_part_of(texts, part), question, part))
                 advance(passes_each * len(part))
         return [np.concatenate(arrays) for arrays in zip(*answers, strict=True)]
+
+    def kept(self, texts: Texts, question: Callable[..., Sequence[Array]], *more: object) -> list[Array]:
+        """The arrays of `question(texts, *more)`, through the journal."""
+        if self._replayed and not self.journal.has_more:
+            self._require_same_model()
+        return self.journal.answer(texts, question, *more)
 
     def progress(self, title: str, passes: int) -> AbstractContextManager[Advance]:
         """Announce some work, and show how far it is."""
         log.info(f"{title}: up to {passes:,} passes of {self.model.name}.")
         return progress(title, passes, "passes")
+
+    def _answer(self, texts: Texts, question: Callable[[Texts], Sequence[Array]]) -> list[Array]:
+        """An answer that starts with probabilities."""
+        is_stored = self.journal.has_more
+        answer = self.kept(texts, question)
+        if is_stored:
+            self._replayed[1:] = [(texts, answer[0])]
+            if len(self._replayed) == 1 or not self.journal.has_more:
+                self._require_same_model()
+        return answer
+
+    def _require_same_model(self) -> None:
+        """Ask again for some stored answers, so that two models' are never mixed."""
+        texts, stored = self._replayed[-1]
+        few = np.unique(np.linspace(0, len(texts) - 1, ASKED_AGAIN).astype(int))
+        moved = np.abs(self.model.probabilities(texts.take(few)) - stored[few]).max()
+        if moved > self.model.rounding:
+            cause = f"the model {self.model.name} no longer answers as it did: a probability has moved by {moved:.3f}"
+            raise cannot_resume(self.journal.folder, cause)
+        if not self.journal.has_more:
+            self._replayed.clear()
 
 
 def distinct(keys: Array) -> tuple[Array, Array]:

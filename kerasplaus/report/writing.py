@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from kerasplaus.drawing.saving import save_both
-from kerasplaus.files import publishing
 from kerasplaus.report.figures.compare_figure import draw_differences
 from kerasplaus.report.figures.score_figures import FIGURES
 from kerasplaus.report.page.rendering import render_page
 from kerasplaus.report.result import Result
 from kerasplaus.report.tables.compare_tables import comparison_tables
 from kerasplaus.report.tables.latex import as_latex
-from kerasplaus.report.tables.score_tables import score_tables
+from kerasplaus.report.tables.score_tables import TABLES, score_tables
 from kerasplaus.report.tables.table import Table
+
+COMPARISON = "comparison.json"
 
 
 def write_report(result: Result, folder: Path) -> Path:
@@ -28,18 +29,27 @@ def write_report(result: Result, folder: Path) -> Path:
     return page
 
 
-def report_files(result: Result) -> list[str]:
-    """Every figure and table that any run can write. Those of an earlier run must not outlive it."""
+def report_files() -> list[str]:
+    """Every figure and table that any run can write."""
     figures = [f"figures/{name}.{kind}" for name in FIGURES for kind in ("png", "pdf")]
-    return figures + [f"tables/{name}.{kind}" for name in score_tables(result.scores) for kind in ("csv", "tex")]
+    return figures + [f"tables/{name}.{kind}" for name in TABLES for kind in ("csv", "tex")]
+
+
+def comparison_files(groups: int) -> list[str]:
+    """Every file that a comparison of so many runs or groups can write."""
+    tables = ["comparison", "differences", "sentence_differences", *(f"other_maps_{n}" for n in range(1, groups))]
+    return [
+        COMPARISON,
+        "differences.png",
+        "differences.pdf",
+        *(f"{t}.{kind}" for t in tables for kind in ("csv", "tex")),
+    ]
 
 
 def write_comparison(comparison: dict[str, Any], folder: Path) -> None:
-    earlier = [path.name for kind in ("csv", "tex") for path in folder.glob(f"other_maps_[0-9]*.{kind}")]
-    with publishing(folder, keys=["comparison.json"], outdated=earlier) as draft:
-        _write_tables(comparison_tables(comparison), draft)
-        save_both(draw_differences(comparison), draft / "differences")
-        (draft / "comparison.json").write_text(json.dumps(comparison, indent=2) + "\n", encoding="utf-8")
+    _write_tables(comparison_tables(comparison), folder)
+    save_both(draw_differences(comparison), folder / "differences")
+    (folder / COMPARISON).write_text(json.dumps(comparison, indent=2) + "\n", encoding="utf-8")
 
 
 def _write_tables(tables: Iterable[Table], folder: Path) -> None:

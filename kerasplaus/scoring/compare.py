@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kerasplaus.errors import KerasplausError, quoted, whole_number
-from kerasplaus.files import writing_in
+from kerasplaus.files import publishing_results, require_unused, writing_in
 from kerasplaus.metrics.bootstrap import RESAMPLES
 from kerasplaus.scoring.differences import FEWEST_RUNS, Group, SavedRun, subtract
 from kerasplaus.scoring.saved_runs import read_scores
@@ -17,7 +17,7 @@ Folders = Iterable[str | Path]
 
 
 def compare(
-    folders: Folders | Mapping[str, Folders], *, seed: int = 0, out: str | Path | None = None
+    folders: Folders | Mapping[str, Folders], *, seed: int = 0, out: str | Path | None = None, overwrite: bool = False
 ) -> dict[str, Any]:
     """Put the scores saved by `score(out=…)` side by side, with each later one's differences from the first.
 
@@ -29,6 +29,7 @@ def compare(
             or in the list `"raw=a,b,c"`.
         seed: for the bootstrap.
         out: a folder for the tables and a figure.
+        overwrite: replace the files of those names in `out`.
 
     Returns:
         The content of `comparison.json`, which `docs/metrics.md` describes.
@@ -44,6 +45,20 @@ def compare(
     given = _groups(folders)
     if len(given) < 2:
         raise KerasplausError("A comparison needs two or more folders made by `kerasplaus score --out`, or groups.")
+    if out is None:
+        return _compare(given, seed)
+    from kerasplaus.report.writing import COMPARISON, comparison_files, write_comparison  # Matplotlib is slow to import
+
+    folder, names = Path(out), comparison_files(len(given))
+    with writing_in(folder):
+        require_unused([folder / name for name in names], overwrite=overwrite)
+        comparison = _compare(given, seed)
+        with publishing_results(folder, keys=[COMPARISON], possible=names) as draft:
+            write_comparison(comparison, draft)
+    return comparison
+
+
+def _compare(given: list[tuple[str | None, list[Path]]], seed: int) -> dict[str, Any]:
     paths = [path for _, members in given for path in members]
     runs = [SavedRun(name, path, read_scores(path), seed) for name, path in zip(_names(paths), paths, strict=True)]
     waiting = iter(runs)
@@ -70,11 +85,6 @@ def compare(
             )
     for note in comparison["notes"]:
         logger.warning("%s", note)
-    if out is not None:
-        from kerasplaus.report.writing import write_comparison  # Matplotlib is slow to import
-
-        with writing_in(Path(out)):
-            write_comparison(comparison, Path(out))
     return comparison
 
 

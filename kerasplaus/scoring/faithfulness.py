@@ -78,4 +78,4 @@ def can_replace_attention(model: object) -> bool:
 
 def _attending_by(maps: list[Array], asker: Asker, texts: Texts) -> Array:
     network: Any = asker.model
-    return asker.journal.answer(texts, lambda asked: [network.attending_by(asked, maps)])[0]
+    return asker.kept(texts, lambda asked: [network.attending_by(asked, maps)])[0]

@@ -92,7 +92,7 @@ def measure(
         format=FORMAT,
         version=__version__,
         **record,
-        deterministic=prediction.is_deterministic if prediction else None,
+        deterministic=prediction.why_unsteady is None if prediction else None,
         fields=list(corpus.task.fields),
         task_labels=list(corpus.task.labels),
         data=corpus.name,

@@ -46,12 +46,8 @@ def logged(corpus: Corpus, warnings: list[str], remarks: list[str], *, tagged: b
 
 
 def on_the_model(model: Classifier, texts: Texts, prediction: Prediction) -> Iterator[str]:
-    if not prediction.is_deterministic:
-        yield (
-            f"The model {model.name} is not deterministic: given the same input twice, a probability "
-            f"moved by {prediction.unsteadiness:.3f}. Noise looks like the effect of a word, so do not trust its "
-            "maps or their faithfulness. Turn off its dropout or sampling."
-        )
+    if prediction.why_unsteady:
+        yield f"{prediction.why_unsteady} Until then, its maps and their faithfulness are undefined."
     yield from model.cautions(texts)
 
 

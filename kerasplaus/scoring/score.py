@@ -12,15 +12,22 @@ from kerasplaus.classifiers.load import prepare
 from kerasplaus.classifiers.ours.trained import is_spans_only
 from kerasplaus.data.names import split_names
 from kerasplaus.errors import KerasplausError
-from kerasplaus.files import publishing, require_apart, require_writable, writing_in
-from kerasplaus.maps.journal import JOURNAL, Journal, open_journal
+from kerasplaus.files import (
+    finish_publishing,
+    publishing_results,
+    require_apart,
+    require_unused,
+    require_writable,
+    writing_in,
+)
+from kerasplaus.maps.journal import JOURNAL, Journal, open_journal, require_no_journal
 from kerasplaus.maps.methods import METHODS
 from kerasplaus.reading.corpus import Corpus, read_corpus
 from kerasplaus.reading.sources import Source
 from kerasplaus.report.scores import ModelRecord
 from kerasplaus.scoring.request import Options
 from kerasplaus.scoring.saved_runs import KEYS, write_run
-from kerasplaus.scoring.study import study_maps, study_model
+from kerasplaus.scoring.study import Study, study_maps, study_model
 from kerasplaus.settings import SAMPLES
 
 
@@ -48,6 +55,7 @@ def score(
     offsets: str | None = None,
     out: str | Path | None = None,
     resume: bool = False,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     """Measure how far a model's attention, and any other map, agrees with the words that people highlight.
 
@@ -74,6 +82,7 @@ def score(
         offsets: the same.
         out: a folder for `scores.json`, `maps.jsonl` and the report. The model's answers are kept there as they come.
         resume: go on from the answers that an interrupted call left in `out`.
+        overwrite: replace a run in `out`, and any other file that has the name of one of ours.
 
     Returns:
         The content of `scores.json`, which `docs/metrics.md` describes.
@@ -110,7 +119,8 @@ def score(
     with ExitStack() as running:
         if out is not None:
             running.enter_context(writing_in(Path(out)))
-            _require_room(Path(out), [data, prior, vectors, *options.maps.values()])
+            require_no_journal(Path(out), resume=resume and model is not None, overwrite=overwrite)
+            _require_room(Path(out), [data, prior, vectors, *options.maps.values()], overwrite=overwrite)
         names = split_names(model_labels) if isinstance(model_labels, str) else model_labels
         task, open_model = (None, None) if model is None else prepare(model, names, prompt)
         corpus = read_corpus(data, columns=columns, label_order=label_order, offsets=offsets, limit=limit, model=task)
@@ -125,11 +135,7 @@ def score(
                 journal = running.enter_context(open_journal(Path(out), asked, resume=resume))
             study = study_model(corpus, classifier, record, options, journal)
         if out is not None:
-            from kerasplaus.report import writing  # Matplotlib is slow to import
-
-            with publishing(Path(out), keys=KEYS, outdated=writing.report_files(study.result)) as draft:
-                write_run(study.result, study.maps, study.effects, draft)
-                writing.write_report(study.result, draft)
+            _publish(study, Path(out))
     return dict(study.result.scores)
 
 
@@ -161,10 +167,21 @@ def _study_record(corpus: Corpus, classifier: Classifier, options: Options) -> d
     return record
 
 
-def _require_room(out: Path, inputs: list[object]) -> None:
-    parts = [out / name for name in ("figures", "tables") if (out / name).exists()]
-    for part in parts:
-        require_writable(part)
-    require_apart(
-        inputs, [*(out / key for key in (*KEYS, JOURNAL)), *(path for part in parts for path in part.iterdir())]
-    )
+def _require_room(out: Path, inputs: list[object], *, overwrite: bool) -> None:
+    from kerasplaus.report.writing import report_files  # Matplotlib is slow to import
+
+    for part in (out / "figures", out / "tables"):
+        if part.exists():
+            require_writable(part)
+    finish_publishing(out, keys=KEYS)
+    ours = [out / name for name in (*KEYS, *report_files())]
+    require_apart(inputs, [*ours, out / JOURNAL])
+    require_unused(ours, overwrite=overwrite)
+
+
+def _publish(study: Study, out: Path) -> None:
+    from kerasplaus.report import writing
+
+    with publishing_results(out, keys=KEYS, possible=writing.report_files()) as draft:
+        write_run(study.result, study.maps, study.effects, draft)
+        writing.write_report(study.result, draft)

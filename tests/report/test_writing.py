@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from matplotlib.text import Text
 
-from kerasplaus.classifiers.load import wrap
+from kerasplaus.classifiers.wrap import wrap
 from kerasplaus.data.examples import Pair
 from kerasplaus.data.examples import Text as Review
 from kerasplaus.drawing.saving import save_both

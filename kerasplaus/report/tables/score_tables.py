@@ -41,6 +41,12 @@ HEADLINE = ("auroc", "average_precision", "token_f1")
 OF_OTHER_PAPERS = ("sentence_average_precision", "sentence_auprc_trapezoid", "span_iou_f1", "weight_on_highlights")
 MOST_LABELS = 20  # that a table shows to a reader
 FAITHFULNESS = ("comprehensiveness", "sufficiency", "kendall_tau_erasure")
+TABLES = (
+    *("plausibility", "differences", "thresholds", "sentence_metrics", "undefined_sentences"),
+    *("against_heuristic", "correlation", "per_sentence", "stop_words", "parts_of_speech"),
+    *("faithfulness", "attention_replaced", "completeness", "seconds", "shortcuts"),
+    *("classification", "supplied_accuracy", "confusion_matrix", "by_label", "by_side", "by_prediction"),
+)
 
 # Tables that depend on the model even if it has no map, and those that never do. Classification has it as its row.
 _OF_THE_MODEL = ("faithfulness", "shortcuts", "differences", "confusion_matrix", "by_prediction")
