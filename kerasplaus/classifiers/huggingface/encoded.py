@@ -19,7 +19,6 @@ class Encoded:
     fields: Array | None = None  # each piece's place in the example's fields, or NO_FIELD
     offsets: Array | None = None  # (pieces, 2): its characters in that field's string
     type_ids: list[int] | None = None
-    is_cut: bool = False
 
 
 def lengths_of(examples: list[Encoded]) -> Array:
@@ -37,6 +36,14 @@ def links_of(examples: list[Encoded], texts: Texts) -> list[Links]:
             parts.append(Links.by_characters(pieces, example.offsets[pieces], tokens, texts.offsets[tokens]))
         links.append(Links.joined(parts))
     return links
+
+
+def has_pieces(examples: list[Encoded], texts: Texts) -> Array:
+    """A flag for each token of `texts` that has at least one piece in these examples."""
+    flags = np.zeros(texts.sentences.size, bool)
+    for links in links_of(examples, texts):
+        flags[links.tokens] = True
+    return flags
 
 
 def without_surrogates(text: str) -> str:

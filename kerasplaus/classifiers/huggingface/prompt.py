@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kerasplaus.arrays import Array
+from kerasplaus.classifiers.huggingface.chat_template import MESSAGE, ChatTemplate
 from kerasplaus.classifiers.huggingface.encoded import NO_FIELD, Encoded, without_surrogates
 from kerasplaus.data.task import PAIR, SINGLE
 from kerasplaus.errors import KerasplausError, quoted
 
 _MARK = re.compile(r"\{(text|premise|hypothesis)\}")
-_MESSAGE = "\ue000"  # a character that no chat template holds
 
 
 def prompt_fields(prompt: object) -> tuple[str, ...]:
@@ -60,16 +60,12 @@ class Prompt:
     def __init__(self, text: str, tokenizer: Any, *, is_continued: bool) -> None:
         self.text, self.fields = text, prompt_fields(text)
         self._tokenizer, self._is_continued = tokenizer, is_continued
-        self._before, self._after, self._is_trimmed = "", "", False
-        self._is_chat = bool(tokenizer.chat_template)
-        if self._is_chat:
-            self._before, _, self._after = self._chat(_MESSAGE).partition(_MESSAGE)
-            self._is_trimmed = self._chat(f" {_MESSAGE} ") == self._chat(_MESSAGE)
+        self.chat = ChatTemplate(tokenizer)
         # A template may also steer the model with added tokens that are not called special, such as <think>.
         self._controls = {
             number: token.content
             for number, token in tokenizer.added_tokens_decoder.items()
-            if token.special or (token.content.strip() and token.content in str(tokenizer.chat_template or ""))
+            if token.special or (token.content.strip() and token.content in self.chat.source)
         }
 
     def encode(self, strings: tuple[str, ...], limit: int) -> Encoded:
@@ -90,21 +86,17 @@ class Prompt:
         ids = [piece.id for piece, is_kept in zip(pieces, kept, strict=True) if is_kept]
         if not ids:  # the prompt is the text alone, and every word was deleted
             return Encoded([self._tokenizer.bos_token_id or self._tokenizer.eos_token_id or 0])
-        return Encoded(ids, fields[kept], offsets[kept], is_cut=not kept.all())
+        return Encoded(ids, fields[kept], offsets[kept])
 
     def answer_ids(self, answer: str) -> list[int]:
         """An answer's pieces. A chat template ends where the answer starts; after a bare prompt a space comes first."""
-        if self._is_chat:
+        if self.chat.source:
             return self._ids(answer)
         # Alone, a leading space may be doubled or dropped.
         return self._ids(f"a {answer}")[len(self._ids("a")) :]
 
     def _ids(self, text: str) -> list[int]:
         return self._tokenizer(without_surrogates(text), add_special_tokens=False)["input_ids"]
-
-    def _chat(self, message: str) -> str:
-        conversation = [{"role": "user", "content": message}]
-        return self._tokenizer.apply_chat_template(conversation, tokenize=False, add_generation_prompt=True)
 
     def _fill(self, strings: tuple[str, ...]) -> tuple[str, list[_Slot]]:
         message, spans = "", []
@@ -117,20 +109,20 @@ class Prompt:
                 message += part
 
         first, last = 0, len(message)
-        if self._is_trimmed:
+        if self.chat.trims:
             first, last = len(message) - len(message.lstrip()), len(message.rstrip())
-        shift = len(self._before) - first
+        shift = len(self.chat.before) - first
         slots = [
             _Slot(field, max(start, first) + shift, min(end, last) + shift, start + shift)
             for field, start, end in spans
         ]
-        return without_surrogates(self._before + message[first:last] + self._after), slots
+        return without_surrogates(self.chat.before + message[first:last] + self.chat.after), slots
 
     def _pieces(self, whole: str, slots: list[_Slot]) -> list[_Piece]:
         """The tokeniser's own pieces, but for control tokens that the user's text spells: those become plain text."""
         found = self._tokenizer(
             whole,
-            add_special_tokens=not self._is_chat,
+            add_special_tokens=not self.chat.source,
             return_offsets_mapping=True,
             return_special_tokens_mask=True,
             verbose=False,
@@ -173,7 +165,7 @@ class Prompt:
         if parts["model"]["type"] == "Unigram":
             for number, entry in enumerate(parts["model"]["vocab"]):
                 if number in self._controls:
-                    entry[0] = f"{_MESSAGE}{number}"
+                    entry[0] = f"{MESSAGE}{number}"
         return type(backend).from_str(json.dumps(parts))
 
     def _kept(self, slot_of: Array, limit: int) -> Array:

@@ -4,7 +4,8 @@ A label's logit is the log-likelihood of its answer: the sum over the answer's p
 """
 
 import inspect
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
 from itertools import permutations
 from typing import Any
 
@@ -24,6 +25,7 @@ from kerasplaus.errors import KerasplausError, listed, quoted
 
 LITTLE = 0.1  # of the model's probability: if all the answers together get less, the user is warned
 _TRIED = 8  # examples, to find that out
+_ALONE = -1  # in place of a group, for an input that is run whole
 
 
 class PromptedClassifier(Transformer):
@@ -45,7 +47,8 @@ class PromptedClassifier(Transformer):
         self._check_answers()
         self._lead_ins = _lead_ins(self._answer_ids)
         self._passes = len(self._lead_ins)
-        self._input_limit = self.limit if self._has_encoder else self.limit - max(map(len, self._lead_ins))
+        if not self._has_encoder:
+            self._input_limit -= max(map(len, self._lead_ins))
         self.prompt.encode(("a",) * len(self.prompt.fields), self._input_limit)  # a prompt that is too long is refused
 
         self._cache_argument = None
@@ -59,19 +62,14 @@ class PromptedClassifier(Transformer):
 
     def record(self) -> dict[str, Any]:
         answers = dict(zip(self.own_labels, self.answers, strict=True))
-        return super().record() | {"prompt": self.prompt.text, "answers": answers}
+        dated = {"prompt_date": self.prompt.chat.date} if self.prompt.chat.date else {}
+        return super().record() | {"prompt": self.prompt.text, "answers": answers} | dated
 
     def compute_probabilities(self, texts: Texts) -> Array:
         return self._log_likelihoods(self._encode(texts)).softmax(-1).numpy()
 
     def cautions(self, texts: Texts) -> list[str]:
         cautions = super().cautions(texts)
-        for (short, start), (long, ids) in permutations(zip(self.answers, self._answer_ids, strict=True), 2):
-            if ids[: len(start)] == start:
-                cautions.append(
-                    f"The answer {quoted(long)} starts with {quoted(short)}, and so can never be likelier. "
-                    "Reword one of them."
-                )
         if len(texts):
             tried = texts.take(np.unique(np.linspace(0, len(texts) - 1, _TRIED).astype(int)))
             with self._turn:
@@ -84,8 +82,9 @@ class PromptedClassifier(Transformer):
                 )
         return cautions
 
-    def _encode(self, texts: Texts) -> list[Encoded]:
-        return [self.prompt.encode(strings, self._input_limit) for strings in texts.strings()]
+    def _encode(self, texts: Texts, *, whole: bool = False) -> list[Encoded]:
+        limit = sys.maxsize if whole else self._input_limit
+        return [self.prompt.encode(strings, limit) for strings in texts.strings()]
 
     def _readers(self, ids: torch.Tensor) -> torch.Tensor:
         """The input's last piece gives the answer's first."""
@@ -95,19 +94,36 @@ class PromptedClassifier(Transformer):
 
     def _log_likelihoods(self, encoded: list[Encoded]) -> torch.Tensor:
         """(examples, labels), with no piece run twice where that can be helped."""
-        if self._cache_argument is None:
-            answered = self._run(encoded, self._logits)
-        else:
-            past = Past()
-            answered = self._run_batches(
-                batches_by_prefix([example.ids for example in encoded], self.room),
-                lengths_of(encoded),
-                lambda batch: self._logits([encoded[example] for example in batch], past),
-            )
         found = np.empty((len(encoded), len(self.answers)), np.float32)
-        for batch, logits in answered:
-            found[batch] = logits.cpu().numpy()
+        groups = self._sharing_groups(lengths_of(encoded))
+        for group in np.unique(groups):
+            members = np.flatnonzero(groups == group)
+            examples = [encoded[member] for member in members]
+            answered = self._run(examples, self._logits) if group == _ALONE else self._run_sharing(examples)
+            for batch, logits in answered:
+                found[members[batch]] = logits.cpu().numpy()
         return torch.from_numpy(found)
+
+    def _sharing_groups(self, lengths: Array) -> Array:
+        """A number for each input. Those with the same may share a batch and the states of their start.
+
+        With LongRoPE, a pass that is longer than some length gives every piece another position vector. So inputs on
+        two sides of that length share nothing, and nor does one that its answer would carry across it.
+        """
+        if self._cache_argument is None:
+            return np.full(len(lengths), _ALONE)
+        switches = _longrope_lengths(self._config)
+        side = np.searchsorted(switches, lengths)
+        side_with_answer = np.searchsorted(switches, lengths + max(map(len, self._lead_ins)))
+        return np.where(side == side_with_answer, side, _ALONE)
+
+    def _run_sharing(self, encoded: list[Encoded]) -> Iterator[tuple[Array, torch.Tensor]]:
+        past = Past()
+        return self._run_batches(
+            batches_by_prefix([example.ids for example in encoded], self.room),
+            lengths_of(encoded),
+            lambda batch: self._logits([encoded[example] for example in batch], past),
+        )
 
     def _logits(self, batch: list[Encoded], past: Past | None = None, **options: Any) -> torch.Tensor:
         """With a `past`, the examples may differ in length."""
@@ -160,15 +176,29 @@ class PromptedClassifier(Transformer):
         return "cache" if "cache" in inspect.signature(self.model.forward).parameters else "past_key_values"
 
     def _check_answers(self) -> None:
-        for number, (answer, ids) in enumerate(zip(self.answers, self._answer_ids, strict=True)):
+        spelt = list(zip(self.answers, self._answer_ids, strict=True))
+        for answer, ids in spelt:
             if not ids or self.tokenizer.unk_token_id in ids:
                 raise KerasplausError(f"The model {self.name} has no pieces to spell {quoted(answer)}. Reword it.")
-            first = self._answer_ids.index(ids)
-            if first < number:
+        for (short, start), (long, ids) in permutations(spelt, 2):
+            if ids == start:
                 raise KerasplausError(
-                    f"To the model {self.name}, {quoted(self.answers[first])} and {quoted(answer)} are the same "
-                    "answer. Give each label its own."
+                    f"To the model {self.name}, {quoted(short)} and {quoted(long)} are the same answer. "
+                    "Give each label its own."
                 )
+            if ids[: len(start)] == start:
+                raise KerasplausError(
+                    f"To the model {self.name}, the answer {quoted(long)} starts with {quoted(short)}, and so could "
+                    "never be the likelier. Reword one of them, as LABEL=ANSWER in --model-labels (in `load`, "
+                    "labels={LABEL: ANSWER})."
+                )
+
+
+def _longrope_lengths(config: Any) -> list[int]:
+    """The lengths past which a model changes its position vectors. Each kind of layer may have its own."""
+    stated = getattr(config, "rope_parameters", None) or {}
+    ropes = [rope for rope in (stated, *stated.values()) if isinstance(rope, dict)]
+    return sorted(rope["original_max_position_embeddings"] for rope in ropes if rope.get("rope_type") == "longrope")
 
 
 def _lead_ins(answers: list[list[int]]) -> dict[tuple[int, ...], list[int]]:

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from kerasplaus.arrays import Array
 from kerasplaus.classifiers.huggingface.deberta import near_distances
 from kerasplaus.classifiers.huggingface.encoded import NO_FIELD, Encoded, without_surrogates
+from kerasplaus.classifiers.huggingface.slow_tokenizer import lost_words
 from kerasplaus.classifiers.huggingface.transformer_files import Checkpoint
 from kerasplaus.classifiers.huggingface.transformer_hooks import autograd
 from kerasplaus.classifiers.huggingface.transformer_maps import OF_ATTENTION, OF_VECTORS, SENTENCE, Transformer
@@ -42,16 +44,17 @@ class TransformerClassifier(Transformer):
             if self.offers("attention"):
                 self._find_readers(example, output)
 
-    def _encode(self, texts: Texts) -> list[Encoded]:
+    def _encode(self, texts: Texts, *, whole: bool = False) -> list[Encoded]:
         if not len(texts):
             return []
         examples = [list(map(without_surrogates, fields)) for fields in texts.strings()]
         found = self.tokenizer(
             *map(list, zip(*examples, strict=True)),
-            truncation=True,
-            max_length=self.limit,
+            truncation=not whole,
+            max_length=None if whole else self.limit,
             return_offsets_mapping=self.tokenizer.is_fast,
             return_attention_mask=False,
+            verbose=False,
         )
         encoded = []
         for number, ids in enumerate(found["input_ids"]):
@@ -63,12 +66,13 @@ class TransformerClassifier(Transformer):
             if not ids:  # a decoder adds no special piece, and cannot read nothing
                 ids = [self.tokenizer.unk_token_id or self.tokenizer.eos_token_id or 0]
                 type_ids = None if type_ids is None else [0]
-            is_cut = len(ids) == self.limit and self._whole_length(examples[number]) > self.limit
-            encoded.append(Encoded(ids, fields, offsets, type_ids, is_cut))
+            encoded.append(Encoded(ids, fields, offsets, type_ids))
         return encoded
 
-    def _whole_length(self, fields: list[str]) -> int:
-        return len(self.tokenizer(*fields, verbose=False)["input_ids"])
+    def _lost_words(self, texts: Texts) -> Array:
+        if self.tokenizer.is_fast:
+            return super()._lost_words(texts)
+        return lost_words(self.tokenizer, texts, self.limit)
 
     def _logits(self, batch: list[Encoded], **options: bool) -> torch.Tensor:
         if self.model.config.is_encoder_decoder:

@@ -12,7 +12,7 @@ import torch
 
 from kerasplaus.arrays import Array
 from kerasplaus.classifiers.classifier import Classifier
-from kerasplaus.classifiers.huggingface.encoded import Encoded, lengths_of, links_of
+from kerasplaus.classifiers.huggingface.encoded import Encoded, has_pieces, lengths_of, links_of
 from kerasplaus.classifiers.huggingface.transformer_files import Checkpoint
 from kerasplaus.classifiers.huggingface.transformer_hooks import (
     AttentionSource,
@@ -22,7 +22,6 @@ from kerasplaus.classifiers.huggingface.transformer_hooks import (
     watched_attention,
 )
 from kerasplaus.data.batches import batches_by_length
-from kerasplaus.data.task import noun
 from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError, quoted
 from kerasplaus.progress import progress
@@ -52,6 +51,7 @@ class Transformer(Classifier):
         self.model, self.tokenizer = checkpoint.model, checkpoint.tokenizer
         self._origin = {"model_revision": checkpoint.revision, "model_sha256": checkpoint.weights_sha256}
         self.limit = _most_pieces(self.model, self.tokenizer)
+        self._input_limit = self.limit  # less any pieces of an answer that it must read too
         self.room = 1024 if self.model.device.type == "cpu" else 16_384
         if self.model.dtype in (torch.float16, torch.bfloat16):
             self.rounding = 0.05
@@ -70,8 +70,8 @@ class Transformer(Classifier):
     # What a subclass writes.
 
     @abstractmethod
-    def _encode(self, texts: Texts) -> list[Encoded]:
-        """Each example's pieces, cut to the model's length."""
+    def _encode(self, texts: Texts, *, whole: bool = False) -> list[Encoded]:
+        """Each example's pieces, cut to the model's length unless they are wanted `whole`."""
 
     @abstractmethod
     def _logits(self, batch: list[Encoded], **options: Any) -> torch.Tensor:
@@ -165,15 +165,17 @@ class Transformer(Classifier):
 
         return self._summed_by_word(texts, classes, products)
 
-    def cautions(self, texts: Texts) -> list[str]:
-        with self._turn:
-            cut = sum(example.is_cut for example in self._encode(texts))
-        if not cut:
-            return []
-        return [
-            f"{cut:,} of {len(texts):,} {noun(texts.fields)}s are longer than the {self.limit:,} pieces that "
-            f"{self.name} reads. The words that were cut off get the weight 0 in its attention and gradients."
-        ]
+    def compute_cut_off(self, texts: Texts) -> Array:
+        """A word counts as read if any of its pieces is."""
+        cut_off = np.zeros(texts.sentences.size, bool)
+        long = np.flatnonzero(lengths_of(self._encode(texts, whole=True)) > self._input_limit)
+        if len(long):
+            cut_off[texts.examples.tokens_of(long)] = self._lost_words(texts.take(long))
+        return cut_off
+
+    def _lost_words(self, texts: Texts) -> Array:
+        """Of examples that are too long, a flag for each token that loses all its pieces."""
+        return has_pieces(self._encode(texts, whole=True), texts) & ~has_pieces(self._encode(texts), texts)
 
     def _attend(self, texts: Texts, merge: str, fold: Callable[[Any, Any], Any]) -> tuple[Array, Array]:
         """`fold(so far, layer)` takes in each layer's mean over its heads as it comes, so that none is kept."""

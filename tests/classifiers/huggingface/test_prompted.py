@@ -31,7 +31,7 @@ KINDS = {
 }
 
 
-def save(folder, kind="llama", chat=CHAT, limit=128):
+def save(folder, kind="llama", chat=CHAT, limit=128, **sizes):
     core = tokenizers.ByteLevelBPETokenizer()
     core.train_from_iterator([WORDS], min_frequency=1, special_tokens=["<end>", "<start>"], show_progress=False)
     tokenizer = transformers.PreTrainedTokenizerFast(
@@ -41,7 +41,7 @@ def save(folder, kind="llama", chat=CHAT, limit=128):
     tokenizer.save_pretrained(folder)
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(
-        kind, vocab_size=len(tokenizer), initializer_range=0.4, bos_token_id=0, eos_token_id=0, **KINDS[kind]
+        kind, vocab_size=len(tokenizer), initializer_range=0.4, bos_token_id=0, eos_token_id=0, **(sizes or KINDS[kind])
     )
     auto(config).from_config(config).save_pretrained(folder)
     return f"hf:{folder}"
@@ -198,7 +198,9 @@ def test_a_long_text_is_cut_and_counted_and_the_prompt_is_whole(tmp_path, caplog
     model = kerasplaus.load(name, prompt=PROMPT, labels=["bad", "good"])
     [_, long] = model.explain(["soup", "cold soup " * 40])
     read = np.count_nonzero(long.text_weights)
-    assert 0 < read < 48 and long.text_weights[:read].all() and "1 of 2 texts are longer than the 48" in caplog.text
+    assert 0 < read < 48 and long.text_weights[:read].all() and "1 of 2 texts are longer than" in caplog.text
+    cut_off = model.ask("cut_off", Texts.from_strings(["soup", "cold soup " * 40], ("text",)))
+    assert cut_off.tolist() == [False] * (1 + read) + [True] * (80 - read)
     shortened = " ".join((["cold", "soup"] * 40)[:read])
     expected = Direct(name, answers={"bad": "bad", "good": "good"}).predict([shortened])
     np.testing.assert_allclose([long.probabilities], expected, atol=1e-5)
@@ -210,9 +212,53 @@ def test_of_a_pair_the_longer_is_cut(name):
     model = kerasplaus.load(name, prompt="Is {hypothesis} the {premise}?", labels={"e": "a", "n": "b", "c": "c"})
     [found] = model.explain([("cold soup " * 80, "the bread")])
     assert model.labels == kerasplaus.LABELS and found.hypothesis_weights.all() and not found.premise_weights[-1]
+    cut_off = model.ask("cut_off", Texts.from_strings(["cold soup " * 80, "the bread"], ("premise", "hypothesis")))
+    assert cut_off.tolist() == [*(found.premise_weights == 0), False, False]
 
 
-def test_it_warns_when_the_answers_get_little_and_when_one_starts_with_another(name, model, monkeypatch):
+def test_longrope_gives_a_text_its_own_answer_on_either_side_of_the_switch(tmp_path):
+    rope = {"rope_type": "longrope", "rope_theta": 1e4, "short_factor": [1.0, 1.0], "long_factor": [4.0, 4.0]}
+    sizes = SIZES | {"pad_token_id": 0, "original_max_position_embeddings": 16, "max_position_embeddings": 128}
+    name = save(tmp_path, "phi3", chat=None, **sizes, rope_parameters=rope)
+    answers, texts = {"a": "bad", "b": "very good bread"}, ["the" + " soup" * count for count in range(24)]
+    model = kerasplaus.load(name, prompt="{text}", labels=answers)
+
+    def log_odds(probabilities):
+        return np.diff(np.log(probabilities))
+
+    together = log_odds(model.predict(texts))
+    np.testing.assert_allclose(together, [log_odds(model.predict([text])[0]) for text in texts], atol=1e-3)
+    direct = log_odds(Direct(name, "{text}", answers).predict(texts))
+    clear = [*range(10), *range(17, 24)]  # between these, the regime depends on how much of an answer a pass reads
+    np.testing.assert_allclose(together[clear], direct[clear], atol=1e-3)
+
+
+def test_thinking_is_turned_off(tmp_path):
+    switch = "<think>\n{% if enable_thinking is false %}</think>{% endif %}"
+    model = kerasplaus.load(save(tmp_path, chat=CHAT + switch), prompt=PROMPT, labels=ANSWERS)
+    assert model.tokenizer.decode(model.prompt.encode(("<think>",), 128).ids).endswith("assistant\n<think>\n</think>")
+
+
+@pytest.mark.parametrize(
+    "ending",
+    ["<think>\n", "<seed:think>", "<thought>\n", "[THINK]", "<think></think><think>", "{# <|channel|>analysis #}"],
+)
+def test_a_template_that_leads_into_reasoning_is_refused(tmp_path, ending):
+    with pytest.raises(KerasplausError, match="reasons before it answers"):
+        kerasplaus.load(save(tmp_path, chat=CHAT + ending), prompt=PROMPT, labels=ANSWERS)
+
+
+def test_a_templates_date_is_fixed_and_recorded(tmp_path, model):
+    name = save(tmp_path, chat="{{ strftime_now('%d %b %Y %H:%M') }}" + CHAT)
+    dated = kerasplaus.load(name, prompt=PROMPT, labels=ANSWERS)
+    assert dated.tokenizer.decode(dated.prompt.encode(("soup",), 128).ids).startswith("01 Jan 2025 00:00<start>")
+    assert kerasplaus.score("sample:reviews", model=dated, limit=2)["prompt_date"] == "2025-01-01"
+    assert "prompt_date" not in model.record()
+    with pytest.raises(KerasplausError, match="the date cannot be fixed"):
+        kerasplaus.load(save(tmp_path, chat="{{ strftime_now(form) }}" + CHAT), prompt=PROMPT, labels=ANSWERS)
+
+
+def test_it_warns_when_the_answers_get_little(name, model, monkeypatch):
     texts = Texts.from_strings(TEXTS, ("text",))
     with torch.no_grad():
         direct = Direct(name)
@@ -221,8 +267,6 @@ def test_it_warns_when_the_answers_get_little_and_when_one_starts_with_another(n
     assert f"little of the probability of tiny-llama: {share:.2%}" in caution
     monkeypatch.setattr("kerasplaus.classifiers.huggingface.prompted.LITTLE", share / 2)
     assert model.cautions(texts) == []
-    [caution] = kerasplaus.load(name, prompt=PROMPT, labels=["a", "a soup"]).cautions(texts.take(np.zeros(0, int)))
-    assert "can never be likelier" in caution
 
 
 def test_every_command_takes_a_prompt_and_the_scores_record_it(name, tmp_path):
@@ -248,6 +292,7 @@ def test_every_command_takes_a_prompt_and_the_scores_record_it(name, tmp_path):
         ({"prompt": PROMPT, "labels": "bad,good"}, "two or more labels"),
         ({"prompt": PROMPT, "labels": {"a": "bad", "b": " "}}, "An answer is empty"),
         ({"prompt": PROMPT, "labels": {"a": "bad", "b": "bad"}}, "the same answer"),
+        ({"prompt": PROMPT, "labels": ["good soup", "bad", "good"]}, '"good soup" starts with "good"'),
         ({"model": "plausible", "prompt": PROMPT, "labels": ANSWERS}, "A prompt is for a language model"),
     ],
 )

@@ -102,7 +102,34 @@ def test_integrated_gradients_are_captums(model):
 def test_words_past_its_length_get_no_weight_and_are_counted(model, caplog):
     [_, long] = model.explain([PAIR, ("dog " * 30, "it")])
     assert long.premise_weights[:12].all() and not long.premise_weights[12:].any()
-    assert "1 of 2 pairs are longer than the 16 pieces" in caplog.text
+    assert "1 of 2 pairs are longer than tiny-bert reads" in caplog.text
+
+
+@pytest.mark.parametrize("side", ["right", "left"])
+@pytest.mark.parametrize("kind", ["BertTokenizer", "BertTokenizerLegacy"], ids=["fast", "slow"])
+@pytest.mark.parametrize("fields", [("text",), ("premise", "hypothesis")], ids=["texts", "pairs"])
+def test_a_word_is_cut_off_just_if_another_in_its_place_leaves_the_input_as_it_was(name, tmp_path, side, kind, fields):
+    (tmp_path / "vocab.txt").write_text("\n".join([*PIECES, "cat", "##z"]))
+    splitter = getattr(transformers.models.bert, kind).from_pretrained(tmp_path, truncation_side=side)
+    assert splitter.is_fast == (kind == "BertTokenizer")
+    network = transformers.AutoModelForSequenceClassification.from_pretrained(name.removeprefix("hf:"))
+    model = kerasplaus.wrap(transformers.TextClassificationPipeline(model=network, tokenizer=splitter, device="cpu"))
+    other, random = {"a": "cat", "dogs": "catz", "dogss": "catzz", ".": "cat"}, np.random.default_rng(0)
+    examples = [[random.choice(list(other), random.integers(1, 13)).tolist() for _ in fields] for _ in range(30)]
+
+    def ids(example):
+        return splitter(*map(" ".join, example), truncation=True, max_length=16).input_ids
+
+    expected = []
+    for example in examples:
+        before = ids(example)
+        for words in example:
+            for place, word in enumerate(words):
+                words[place] = other[word]
+                expected.append(ids(example) == before)
+                words[place] = word
+    texts = Texts.from_strings([" ".join(words) for example in examples for words in example], fields)
+    assert any(expected) and model.ask("cut_off", texts).tolist() == expected
 
 
 def test_one_command_scores_every_map_and_says_how_many_passes_it_needs(name):
@@ -249,7 +276,7 @@ def test_a_composite_config_is_read_and_linear_attention_gets_no_rollout(tmp_pat
         model.predict([("a", "it"), ("it", "a")])[0], directly(str(tmp_path), "a", "it"), atol=1e-5
     )
     assert {"attention", "gradient_norm"} < set(model.methods)
-    with pytest.raises(KerasplausError, match=r"no attention rollout: .*linear attention"):
+    with pytest.raises(KerasplausError, match=r"offers no .*rollout: .*linear attention"):
         model.explain([PAIR], method="rollout")
 
 
