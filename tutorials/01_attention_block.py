@@ -293,7 +293,7 @@ print(*(f"{weight:4.2f}" for weight in alpha))
 #
 # The function makes seven new layers each time it is called, so it fits only the functional API.
 # `kerasplaus.Attention3D` holds the same steps in one layer, which goes wherever a Keras layer goes. It needs no `mask`
-# argument: it takes the one that `mask_zero=True` attaches, and sees to it that a recurrent layer hands it on.
+# argument: it takes the one that `mask_zero=True` attaches.
 #
 # Here is the whole model again, trained from the start. Padding should change none of its answers.
 

@@ -1,42 +1,34 @@
 """The attention block as one layer."""
 
-from typing import Any
+from typing import Any, Self
 
 import keras
-from keras import ops
 
-from kerasplaus.layers import padding
-from kerasplaus.layers.attention import key_layer, real_tokens, require_sequence, vector_layer
-from kerasplaus.layers.attention_parts import (
-    AttentionScore,
-    AttentionWeight,
-    Shape,
-    Tensor,
-    last_state,
-    register,
-    require_known_score,
-)
+from kerasplaus.layers.attention_parts import Shape, Tensor, register, require_known_score
+from kerasplaus.layers.block import Block
+from kerasplaus.layers.padding import check_padding, real_tokens, require_fitting
 
 
 @register
 class Attention3D(keras.layers.Layer):
     """Sum up a sequence of states in one vector, by attending to them (Luong and others, 2015).
 
-    Each state is scored against the last real one, a softmax turns the scores into weights, and the weighted average
-    of the states is mixed with that last state. These are the steps of `attention_3d_block`, in one layer that fits a
+    Each state is scored against a query, a softmax turns the scores into weights, and the weighted average of the
+    states is mixed with the last real one. These are the steps of `attention_3d_block`, in one layer that fits a
     `Sequential`, a functional model or a subclass.
 
-    Padding gets the weight 0. The layer takes Keras's own mask, as `Embedding(mask_zero=True)` makes it, and has the
-    recurrent layers of its model hand that mask on. It warns if a step such as `Conv1D` drops it: then pass `mask`.
+    Padding gets the weight 0. The layer takes Keras's own mask, as `Embedding(mask_zero=True)` makes it. In a
+    functional or `Sequential` model it raises a `ValueError` if a step such as `Conv1D` drops that mask: pass `mask`.
 
     Args:
         units: the width of the result.
-        score: how a state is compared with the last one: `general`, `dot`, `cosine` or `additive`.
+        score: how a state is compared with the query: `general`, `dot`, `cosine` or `additive`.
         return_weights: also return the attention map, to look at or to teach with `highlight_loss`.
 
     Call arguments:
         inputs: the states, (batch, time, width).
         mask: (batch, time), true at real tokens. By default it is Keras's, and with none every token is real.
+        query: (batch, any width), by default the last real state. Another sentence's makes this cross-attention.
 
     Returns:
         The attention vector, (batch, units). With `return_weights` it is `(vector, weights)`, where the weights are
@@ -48,8 +40,11 @@ class Attention3D(keras.layers.Layer):
         ...     keras.layers.GRU(8, return_sequences=True),
         ...     Attention3D(16),
         ... ])
-        >>> tuple(model(ops.array([[4, 9, 0]])).shape)
+        >>> tuple(model(keras.ops.array([[4, 9, 0]])).shape)
         (1, 16)
+        >>> premise_states, hypothesis_last = keras.Input((None, 8)), keras.Input((8,))
+        >>> Attention3D(16)(premise_states, query=hypothesis_last).shape
+        (None, 16)
     """
 
     def __init__(
@@ -62,44 +57,27 @@ class Attention3D(keras.layers.Layer):
         self.units = units
         self.score = score
         self.return_weights = return_weights
-        # `wrap` finds the map by this name. In float16 a small weight would round to 0, and a loss takes its log.
-        self.attention_weight = AttentionWeight(dtype=self.variable_dtype, name="attention_weight")
+        self._checks_padding, self._expects_mask = True, False
 
-    def build(self, input_shape: tuple[Any, ...]) -> None:
-        require_sequence(input_shape)
-        width = input_shape[-1]
-        self.input_spec = keras.InputSpec(ndim=3, axes={-1: width})
+    def build(self, inputs_shape: Shape, query_shape: Shape | None = None) -> None:
+        require_fitting(inputs_shape)
+        self.input_spec = keras.InputSpec(ndim=3, axes={-1: inputs_shape[-1]})
+        self.block = Block(inputs_shape[-1], query_shape, score=self.score, units=self.units, dtype=self.dtype_policy)
+        for layer in self.block.layers:  # Keras trains the layers that are attributes, and saves them by these names
+            setattr(self, layer.name, layer)
 
-        # The parts have the names of the function's layers, and their weights come in the same order.
-        keys_shape = input_shape
-        self.attention_score_vec = key_layer(self.score, width, self.units, dtype=self.dtype_policy)
-        if self.attention_score_vec is not None:
-            self.attention_score_vec.build(input_shape)
-            keys_shape = self.attention_score_vec.compute_output_shape(input_shape)
-        self.attention_score = AttentionScore(self.score, dtype=self.dtype_policy, name="attention_score")
-        self.attention_score.build([keys_shape, (None, width)])
-        self.attention_weight.build([input_shape[:2], input_shape[:2]])
-        self.attention_vector = vector_layer(self.units, dtype=self.dtype_policy)
-        self.attention_vector.build((None, 2 * width))
+    def __call__(self, inputs: Tensor, mask: Tensor | None = None, **kwargs: Any) -> Any:
+        """Keras's own call. Only here do symbolic states still show the graph behind them."""
+        if self._checks_padding and isinstance(inputs, keras.KerasTensor):
+            self._expects_mask = check_padding(inputs, mask)
+        return super().__call__(inputs, mask=mask, **kwargs)
 
-    def __call__(self, inputs: Tensor, *args: Any, **kwargs: Any) -> Any:
-        """Keras's own call, after seeing to it that the mask arrives."""
-        is_symbolic = isinstance(inputs, keras.KerasTensor)
-        if is_symbolic:
-            padding.hand_masks_on_to(inputs)
-        if not args and kwargs.get("mask") is None:
-            padding.warn_if_unreliable(inputs, self.name)
-            if not is_symbolic:
-                kwargs["mask"] = padding.mask_of(inputs)
-        return super().__call__(inputs, *args, **kwargs)
-
-    def call(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor | tuple[Tensor, Tensor]:
-        mask = real_tokens(inputs, mask)
-        query = last_state([inputs, mask])  # (batch, width)
-        keys = inputs if self.attention_score_vec is None else self.attention_score_vec(inputs)
-        weights = self.attention_weight([self.attention_score([keys, query]), mask])  # (batch, time)
-        context = ops.squeeze(ops.matmul(ops.cast(weights, inputs.dtype)[:, None, :], inputs), axis=1)
-        vector = self.attention_vector(ops.concatenate([context, query], axis=-1))
+    def call(
+        self, inputs: Tensor, mask: Tensor | None = None, query: Tensor | None = None, inputs_mask: Tensor | None = None
+    ) -> Tensor | tuple[Tensor, Tensor]:
+        if mask is None:
+            mask = inputs_mask  # Keras's name for its mask, in a call with more than one tensor
+        vector, weights = self.block(inputs, real_tokens(inputs, mask, is_expected=self._expects_mask), query)
         if self.return_weights:
             return vector, weights
         return vector
@@ -113,7 +91,7 @@ class Attention3D(keras.layers.Layer):
             return (batch, self.units), (batch, time)
         return (batch, self.units)
 
-    def compute_output_spec(self, inputs: Tensor, mask: Tensor | None = None) -> Any:
+    def compute_output_spec(self, inputs: Tensor, **_: Any) -> Any:
         vector = keras.KerasTensor((inputs.shape[0], self.units), self.compute_dtype)
         if self.return_weights:
             return vector, keras.KerasTensor(inputs.shape[:2], self.variable_dtype)
@@ -122,5 +100,8 @@ class Attention3D(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "units": self.units, "score": self.score, "return_weights": self.return_weights}
 
-
-padding.hand_masks_on_in_models_with(Attention3D)
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        layer = cls(**config)
+        layer._checks_padding = False  # a stored model opens as it was trained, whatever became of its mask
+        return layer

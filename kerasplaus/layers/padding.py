@@ -1,124 +1,150 @@
-"""Getting the padding mask past a recurrent layer.
+"""Seeing to it that the attention knows where the padding is.
 
-`Embedding(mask_zero=True)` attaches a mask to its output, and each layer whose `supports_masking` is true attaches it
-to its own. Up to Keras 3.15 the recurrent layers do. In Keras 3.16 they still skip the padding, but they have the flag
-off, so the mask ends with them.
-
-Turning it on for every recurrent layer would change the answers of other people's models. So it is turned on only in
-a model that holds our layer. Keras has no public way to see what comes before a layer or what is around it, and the
-private ways that we need are all in this file.
+`Embedding(mask_zero=True)` attaches a mask to its output, and each layer that supports masking attaches it to its own.
+Other layers drop it. So while a model is built, we follow the mask through the graph, and refuse states that have lost
+it.
 """
 
-import warnings
-from collections.abc import Iterable, Iterator
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import keras
-from keras.src.backend.common.global_state import get_global_attribute
-from keras.src.backend.common.tensor_attributes import get_tensor_attr, set_tensor_attr
+from keras import layers, ops
 
-from kerasplaus.layers.attention_parts import Tensor
+from kerasplaus.layers.attention_parts import Shape, Tensor, register
+from kerasplaus.layers.graph import Value, keras_mask, layers_in, read_graph
 
-_DROP_THE_MASK = (keras.layers.RNN, keras.layers.Bidirectional, keras.layers.TimeDistributed)
-_KERAS_MASK, _DROPPED_MASK = "_keras_mask", "_kerasplaus_dropped_mask"  # attributes of a tensor
+_OF_WORDS, _OF_SENTENCES = (
+    "mask=keras.ops.not_equal(ids, 0)",
+    "mask=keras.ops.any(keras.ops.not_equal(ids, 0), axis=-1)",
+)
 
 
-def mask_of(states: Tensor) -> Tensor | None:
-    """The mask that `states` carry, or else the one that the layer which made them has dropped."""
-    mask = get_tensor_attr(states, _KERAS_MASK)
+@dataclass(frozen=True)
+class Fate:
+    """What has become of a mask, and at which layer. It is `unseen` if a layer with no graph has made it."""
+
+    state: Literal["kept", "unseen", "lost", "reversed"]
+    at: Any
+
+
+def follow_masks(values: list[Value]) -> dict[Value, Fate]:
+    """The fate of the mask at each value of a graph that has a mask, or should have one."""
+    fates: dict[Value, Fate] = {}
+    for value in values:
+        if fate := _fate_at(value, fates):
+            fates[value] = fate
+    return fates
+
+
+def check_padding(states: keras.KerasTensor, mask: Tensor | None) -> bool:
+    """Refuse symbolic states whose padding would get attention. Return whether only a run can show their mask."""
+    used = keras_mask(states) if mask is None else mask
+    require_fitting(states.shape, None if used is None else used.shape)
+    values = read_graph([states])
+    fate = follow_masks(values).get(values[-1])
+    if fate is None:
+        return False
+    if fate.state == "reversed" and (mask is None or _is_straight_from_ids(mask)):
+        raise ValueError(
+            f"{fate.at.name} has go_backwards=True, which reverses the states but not their mask, so padding would get "
+            "attention. Use Bidirectional. Or, in a functional model, turn the states round with "
+            f"keras.ops.flip(states, axis=1), and pass {_OF_WORDS}."
+        )
+    if fate.state == "lost" and mask is None:
+        is_over_sentences = isinstance(fate.at, layers.TimeDistributed)
+        raise ValueError(
+            f"This model masks its padding, but {fate.at.name} drops the mask, so padding would get attention. In a "
+            f"functional model, pass {_OF_SENTENCES if is_over_sentences else _OF_WORDS}. It needs a flag for each "
+            'state, so give a convolution padding="same", and pool the mask as you pool the states.'
+        )
+    return fate.state == "unseen" and mask is None
+
+
+def require_fitting(states: Shape, mask: Shape | None = None) -> None:
+    """Refuse states that have no time axis, and a mask that has not one flag for each state."""
+    if len(states) != 3:
+        raise ValueError(f"The states must be (batch, time, width), not {states}. Set return_sequences=True.")
     if mask is None:
-        return get_tensor_attr(states, _DROPPED_MASK)
-    return mask
-
-
-def is_masked_on_the_way_to(states: keras.KerasTensor) -> bool:
-    """Whether these symbolic states have a mask, or were computed from something that had one."""
-    earlier = [tensor for node in _nodes_before(states) for tensor in node.input_tensors]
-    return any(mask_of(tensor) is not None for tensor in [states, *earlier])
-
-
-def hand_masks_on_to(states: keras.KerasTensor) -> None:
-    """Make the recurrent layers that lead to these symbolic states hand their masks on, whenever the model is run."""
-    for layer in _layers_before(states):
-        if isinstance(layer, _DROP_THE_MASK):
-            layer.supports_masking = True
-
-
-def hand_masks_on_in_models_with(reader: type[keras.Layer]) -> None:
-    """From now on, a recurrent layer hands its mask on if it is called inside a model that holds a `reader`.
-
-    A subclassed model has no graph to follow back, and when `reader` is called the mask is gone already. So it is the
-    recurrent layer that has to look around. Anywhere else it computes and hands on what it did before. It only notes
-    the mask on its output, under a name that Keras ignores, for layers that are called one by one with no model.
-    """
-
-    def call_and_keep_mask(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
-        if not layer.supports_masking:
-            layer.supports_masking = any(isinstance(each, reader) for each in _layers_within(_running_layers()))
-        outputs = keras.Layer.__call__(layer, *args, **kwargs)
-        if not layer.supports_masking and args:
-            mask = kwargs.get("mask")
-            if mask is None:
-                mask = mask_of(args[0])
-            set_tensor_attr(keras.tree.flatten(outputs)[0], _DROPPED_MASK, mask)
-        return outputs
-
-    for kind in _DROP_THE_MASK:
-        kind.__call__ = call_and_keep_mask
-
-
-def warn_if_unreliable(states: Tensor, name: str) -> None:
-    """Warn if the model masks its padding, and the mask is lost or reversed on the way to the layer `name`."""
-    mask, is_symbolic = mask_of(states), isinstance(states, keras.KerasTensor)
-    layers = _layers_before(states) if is_symbolic else _layers_within(_running_layers())
-    advice = "Call it with mask=keras.ops.not_equal(ids, 0)"
-    # Symbolic states may lack a mask that they will have in a run: `hand_masks_on_to` comes too late for them.
-    if mask is None and not is_symbolic and any(map(_makes_a_mask, layers)):
-        warnings.warn(
-            f"This model masks its padding, but no mask reached {name}, so the padding will get attention. A step "
-            f"before it drops the mask, as Conv1D and arithmetic on tensors do. {advice}.",
-            stacklevel=1,
+        return
+    if len(mask) != 2 or (None not in (mask[1], states[1]) and mask[1] != states[1]):
+        raise ValueError(
+            f"The mask must be (batch, time), with a flag for each of the states {states}, and is {mask}. Over words, "
+            f'pass {_OF_WORDS}, and give a convolution padding="same". Over sentences, pass {_OF_SENTENCES}.'
         )
-    if mask is not None and _has_reversed_states(layers):
-        warnings.warn(
-            f"A layer with go_backwards=True reverses its states but not their mask, so {name} may attend to padding. "
-            f"{advice}, on states that keras.ops.flip(states, axis=1) has turned round.",
-            stacklevel=1,
-        )
+
+
+def real_tokens(states: Tensor, mask: Tensor | None, *, is_expected: bool = False) -> Tensor:
+    """The mask as booleans, (batch, time). With no mask, every token is real, unless one `is_expected`."""
+    if mask is not None:
+        require_fitting(tuple(states.shape), tuple(mask.shape))
+        return ops.cast(mask, "bool")
+    if is_expected:
+        raise ValueError(f"This model masks its padding, but no mask reached its attention. Pass {_OF_WORDS}.")
+    return ops.ones_like(states[:, :, 0], dtype="bool")
+
+
+def gives_reversed_states(layer: Any) -> bool:
+    """Whether a layer gives its states last token first. `Bidirectional` turns its backward half round again."""
+    reader = layer.forward_layer if isinstance(layer, layers.Bidirectional) else layer
+    return isinstance(reader, layers.RNN) and reader.go_backwards and reader.return_sequences
+
+
+@register
+class RealTokens(keras.Layer):
+    """Keras's own mask of some states, as a tensor that the steps of `attention_3d_block` can take."""
+
+    expects_mask = False
+
+    def call(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
+        return real_tokens(inputs, mask, is_expected=self.expects_mask)
+
+    def compute_mask(self, inputs: Tensor, previous_mask: Any) -> None:
+        return None
+
+    def compute_output_spec(self, inputs: Tensor, mask: Tensor | None = None) -> keras.KerasTensor:
+        return keras.KerasTensor(inputs.shape[:2], "bool")
+
+
+def _fate_at(value: Value, fates: dict[Value, Fate]) -> Fate | None:
+    layer = value.operation
+    if len(value.tensor.shape) < 3:  # a sentence's vector has no padding
+        return None
+    is_masked = keras_mask(value.tensor) is not None
+    before = [fates[each] for each in value.inputs if each in fates]
+    if not before and not is_masked:
+        if not any(map(_makes_a_mask, layers_in(layer))):
+            return None
+        return Fate("lost" if isinstance(layer, layers.TimeDistributed) else "unseen", layer)
+
+    states = [fate.state for fate in before]
+    if isinstance(layer, layers.Concatenate | layers.Add | layers.Multiply | layers.Average | layers.Subtract):
+        # One input with no mask is enough to make these call every token real.
+        is_joined_in_time = isinstance(layer, layers.Concatenate) and layer.axis in (1, -2)
+        if "lost" in states or (len(before) < len(value.inputs) and not is_joined_in_time):
+            return Fate("lost", layer)
+    if not is_masked:
+        if set(states) == {"lost"}:
+            return before[0]
+        hands_it_on = not value.saw_a_mask and getattr(layer, "supports_masking", False)
+        if not hands_it_on and not _has_own_call(layer):
+            return Fate("lost", layer)
+    if gives_reversed_states(layer):
+        return Fate("reversed", layer)
+    if "reversed" in states:
+        return before[states.index("reversed")]
+    is_sure = is_masked or not ("unseen" in states or _has_own_call(layer))
+    return Fate("kept" if is_sure else "unseen", layer)
 
 
 def _makes_a_mask(layer: keras.Layer) -> bool:
-    return isinstance(layer, keras.layers.Masking) or getattr(layer, "mask_zero", False)
+    return isinstance(layer, layers.Masking) or getattr(layer, "mask_zero", False)
 
 
-def _has_reversed_states(layers: list[keras.Layer]) -> bool:
-    """Whether one of `layers` gives its states last token first. `Bidirectional` turns its own round again."""
-    turned_round = [layer.backward_layer for layer in layers if isinstance(layer, keras.layers.Bidirectional)]
-    recurrent = [layer for layer in layers if isinstance(layer, keras.layers.RNN) and layer not in turned_round]
-    return any(layer.go_backwards and layer.return_sequences for layer in recurrent)
+def _has_own_call(layer: Any) -> bool:
+    """Whether it is a user's layer made of others, which may hand a mask on without saying so."""
+    return len(layers_in(layer)) > 1 and not type(layer).__module__.startswith("keras.")
 
 
-def _nodes_before(tensor: keras.KerasTensor) -> Iterator[Any]:
-    """Each call of a layer or an operation that `tensor` depends on, once. Keras's word for such a call is node."""
-    seen, waiting = set(), [tensor]
-    while waiting:
-        operation, number, _ = getattr(waiting.pop(), "_keras_history", (None, 0, 0))
-        if operation is not None and (id(operation), number) not in seen:
-            seen.add((id(operation), number))
-            node = operation._inbound_nodes[number]
-            waiting.extend(node.input_tensors)
-            yield node
-
-
-def _layers_before(tensor: keras.KerasTensor) -> list[keras.Layer]:
-    return _layers_within(node.operation for node in _nodes_before(tensor))
-
-
-def _running_layers() -> list[Any]:
-    """The layers and models that are being built or called on this thread."""
-    return [scope.caller for scope in get_global_attribute("name_scope_stack") or []]
-
-
-def _layers_within(candidates: Iterable[Any]) -> list[keras.Layer]:
-    """Those of `candidates` that are layers, and all the layers inside them."""
-    return [inner for each in candidates if isinstance(each, keras.Layer) for inner in each._flatten_layers()]
+def _is_straight_from_ids(mask: Tensor) -> bool:
+    return {type(value.operation).__name__ for value in read_graph([mask]) if value.operation} == {"NotEqual"}

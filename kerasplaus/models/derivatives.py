@@ -14,7 +14,7 @@ from kerasplaus.backend import in_float32
 from kerasplaus.data.vocabulary import PADDING
 from kerasplaus.layers.attention_parts import Tensor, unit_length
 from kerasplaus.layers.rereader import read_vectors
-from kerasplaus.models.siamese import deciding_part, named_outputs, per_field
+from kerasplaus.models.views import deciding_part, named_outputs, per_field
 
 _CLASSES = tf.TensorSpec((None,), tf.int32)
 

@@ -4,7 +4,7 @@ import keras
 
 from kerasplaus.backend import in_float32
 from kerasplaus.layers.keep_spans import KeepSpans
-from kerasplaus.models.siamese import named
+from kerasplaus.models.views import named
 
 
 @in_float32()

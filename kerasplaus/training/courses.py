@@ -17,8 +17,8 @@ import numpy as np
 from kerasplaus.data.task import noun
 from kerasplaus.metrics.kept import kept_tokens
 from kerasplaus.models.selector import Selector
-from kerasplaus.models.siamese import assign_weights
 from kerasplaus.models.stored.folder import usual_threshold
+from kerasplaus.models.views import assign_weights
 from kerasplaus.settings import Settings
 from kerasplaus.training.checkpoints import Progress
 from kerasplaus.training.example_arrays import Examples

@@ -14,7 +14,7 @@ from kerasplaus.arrays import Numbers
 from kerasplaus.data.task import noun
 from kerasplaus.errors import KerasplausError
 from kerasplaus.models.batching import plan_batches
-from kerasplaus.models.siamese import weights_in_order
+from kerasplaus.models.views import weights_in_order
 from kerasplaus.progress import tracked
 from kerasplaus.settings import Settings
 from kerasplaus.training.callbacks import logs_of

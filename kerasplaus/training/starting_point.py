@@ -14,9 +14,10 @@ from kerasplaus.data.tokens import tokenize
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.data.vocabulary import FIRST_WORD, Vocabulary
 from kerasplaus.errors import KerasplausError
-from kerasplaus.models.siamese import attention_submodel, build_network, embedding_table, weights_in_order
+from kerasplaus.models.siamese import build_network
 from kerasplaus.models.stored.folder import ModelFolder
 from kerasplaus.models.stored.saved_model import restore_networks
+from kerasplaus.models.views import attention_submodel, embedding_table, weights_in_order
 from kerasplaus.settings import Settings
 from kerasplaus.training.checkpoints import Begun
 from kerasplaus.training.earlier_runs import words_of_format_2

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from kerasplaus.data.vocabulary import PADDING
 from kerasplaus.layers.attention_parts import Tensor
-from kerasplaus.models.siamese import named_outputs, per_field
+from kerasplaus.models.views import named_outputs, per_field
 from kerasplaus.settings import Settings
 from kerasplaus.training.example_arrays import Batch
 from kerasplaus.training.losses import diversity_loss, entropy_loss, heuristic_loss, highlight_loss

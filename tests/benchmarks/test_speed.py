@@ -9,7 +9,8 @@ import pytest
 
 from kerasplaus.data.examples import Pair
 from kerasplaus.data.texts import Texts
-from kerasplaus.models.siamese import build_network, named_outputs
+from kerasplaus.models.siamese import build_network
+from kerasplaus.models.views import named_outputs
 from kerasplaus.reading.corpus import read_pairs
 from kerasplaus.settings import Settings
 

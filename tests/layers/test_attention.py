@@ -3,7 +3,9 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from kerasplaus.layers.attention import attention_3d_block, build_cross_attention
+from kerasplaus import Attention3D
+from kerasplaus.layers.attention import attention_3d_block
+from kerasplaus.models.siamese import shared_attention
 from kerasplaus.settings import ATTENTION_SCORES, Settings
 
 NAMES = {
@@ -63,7 +65,7 @@ def test_the_block_follows_its_equations_over_real_tokens(score):
 
 @pytest.mark.parametrize("score", ATTENTION_SCORES)
 def test_cross_attention_is_the_same_block_with_another_query(score):
-    weigh, pool = build_cross_attention(4, Settings(attention_score=score, attention_units=6))
+    weigh, pool = shared_attention(4, Settings(attention_score=score, attention_units=6))
     queries, lasts = np.random.default_rng(1).normal(size=(2, 3, 4)).astype("float32")
     weights = np.asarray(weigh([STATES, MASK, queries]))
     vectors = pool([STATES, weights, lasts])
@@ -93,29 +95,45 @@ def test_a_layer_that_returned_only_its_last_state_is_refused():
         attention_3d_block(keras.Input((4,)))
 
 
-def test_a_real_tensor_gets_a_warning_that_names_the_layer():
-    with pytest.warns(UserWarning, match="new random weights.*Attention3D") as caught:
-        assert attention_3d_block(keras.ops.array(STATES), MASK, units=6).shape == (3, 6)
-    assert caught[0].filename == __file__
+def test_two_blocks_with_one_prefix_are_told_to_change_it():
+    first, second, query = keras.Input((None, 4)), keras.Input((None, 4)), keras.Input((4,))
+    for options in ({}, {"query": query}, {"score": "dot"}):
+        with pytest.raises(ValueError, match="prefix="):
+            keras.Model([first, second, query], [attention_3d_block(each, **options) for each in (first, second)])
 
 
-@pytest.mark.parametrize("steps", [0, 1, 2], ids=["embedding", "lstm", "lstm and dropout"])
-def test_masked_states_without_a_mask_get_a_warning_and_the_padding_still_gets_weight(steps):
-    ids = keras.Input((None,), dtype="int32")
-    states = keras.layers.Embedding(9, 4, mask_zero=True)(ids)
-    for layer in [keras.layers.LSTM(4, return_sequences=True), keras.layers.Dropout(0.1)][:steps]:
-        states = layer(states)
-    with pytest.warns(UserWarning, match="no mask=.*Attention3D"):
-        model = keras.Model(ids, attention_3d_block(states))
-    assert keras.Model(ids, model.get_layer("attention_weight").output)(np.array([[3, 4, 0]]))[0, 2] > 0.2
+def test_a_real_tensor_is_refused_with_the_name_of_the_layer():
+    with pytest.raises(ValueError, match=r"new random weights.*Attention3D"):
+        attention_3d_block(keras.ops.array(STATES), MASK)
 
 
-@pytest.mark.parametrize("masked", [True, False])
-def test_proper_use_gets_no_warning(masked, recwarn):
-    ids = keras.Input((None,), dtype="int32")
-    states = keras.layers.LSTM(4, return_sequences=True)(keras.layers.Embedding(9, 4, mask_zero=masked)(ids))
-    attention_3d_block(states, mask=keras.ops.not_equal(ids, 0) if masked else None)
-    assert [each for each in recwarn if "attention_3d_block" in str(each.message)] == []
+@pytest.mark.parametrize("score", ATTENTION_SCORES)
+def test_a_query_steers_the_weights_of_the_function_and_of_the_layer(score, tmp_path):
+    queries = np.random.default_rng(1).normal(size=(3, 4 if score in ("dot", "cosine") else 7)).astype("float32")
+    inputs = states, query = [keras.Input((None, 4)), keras.Input(queries.shape[1:])]
+    states = keras.layers.Masking()(states)
+    function = keras.Model(inputs, attention_3d_block(states, query=query, score=score, units=6))
+    function = keras.Model(inputs, [function.output, function.get_layer("attention_weight").output])
+    layer = keras.Model(inputs, Attention3D(6, score=score, return_weights=True)(states, query=query))
+    layer.set_weights(function.get_weights())
+    for model in (function, layer):
+        model.save(tmp_path / "cross.keras")
+        vectors, weights = keras.saving.load_model(tmp_path / "cross.keras")([STATES * MASK[..., None], queries])
+        for row, length in enumerate(LENGTHS):
+            h = STATES[row, :length]
+            alpha = numpy_weights(function, score, h, queries[row])
+            np.testing.assert_allclose(weights[row], np.pad(alpha, (0, 5 - length)), atol=1e-5)
+            np.testing.assert_allclose(vectors[row], numpy_vector(function, h, alpha, h[-1]), atol=1e-5)
+
+
+def test_a_query_that_does_not_fit_is_refused():
+    states = keras.Input((None, 4))
+    with pytest.raises(ValueError, match="last state, and not all"):
+        attention_3d_block(states, query=states)
+    with pytest.raises(ValueError, match="last state, and not all"):
+        Attention3D()(STATES, query=STATES)
+    with pytest.raises(ValueError, match='score="general"'):
+        Attention3D(score="dot")(states, query=keras.Input((3,)))
 
 
 def test_the_block_loads_in_safe_mode(tmp_path):
@@ -126,7 +144,7 @@ def test_the_block_loads_in_safe_mode(tmp_path):
 
 
 def test_saturated_weights_are_sigmoids_that_sum_to_one():
-    weigh, _ = build_cross_attention(2, Settings(attention_score="dot", saturate=True))
+    weigh, _ = shared_attention(2, Settings(attention_score="dot", saturate=True))
     states, query = np.array([[[9.0, 0], [5, 0], [-1, 0], [7, 0]]], "float32"), np.array([[1.0, 0]], "float32")
     sigmoids = 1 / (1 + np.exp(-states[0, :3, 0]))
     found = weigh([states, np.array([[True, True, True, False]]), query])

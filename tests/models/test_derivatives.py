@@ -9,7 +9,7 @@ from kerasplaus.data.texts import Texts
 from kerasplaus.maps import gradients as maps
 from kerasplaus.models.batching import small_batches
 from kerasplaus.models.ids import token_ids
-from kerasplaus.models.siamese import embedding_table
+from kerasplaus.models.views import embedding_table
 
 pytestmark = pytest.mark.slow
 

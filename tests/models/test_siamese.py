@@ -7,7 +7,8 @@ from kerasplaus.classifiers.ours.one_pass import Network
 from kerasplaus.data.examples import Pair
 from kerasplaus.data.texts import Texts
 from kerasplaus.data.vocabulary import Vocabulary
-from kerasplaus.models.siamese import attention_submodel, build_network, embedding_table, weights_in_order
+from kerasplaus.models.siamese import build_network
+from kerasplaus.models.views import attention_submodel, embedding_table, weights_in_order
 from kerasplaus.settings import Settings
 
 SHORT, LONG = Pair("A dog runs.", "Okapi"), Pair("Two men sit on a long bench in the park.", "A dog runs past them.")

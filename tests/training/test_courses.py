@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 import kerasplaus
 from kerasplaus import KerasplausError, Pair, Settings, Text
 from kerasplaus.cli import main
-from kerasplaus.models.siamese import embedding_table
 from kerasplaus.models.stored.saved_model import read_weights
+from kerasplaus.models.views import embedding_table
 
 pytestmark = pytest.mark.slow
 

@@ -10,7 +10,7 @@ import pytest
 import kerasplaus
 from kerasplaus import KerasplausError, Pair
 from kerasplaus.data.texts import Texts
-from kerasplaus.models.siamese import embedding_table
+from kerasplaus.models.views import embedding_table
 from kerasplaus.training.checkpoints import Progress
 from kerasplaus.training.splits import read_splits
 from kerasplaus.training.starting_point import plan_starting_points

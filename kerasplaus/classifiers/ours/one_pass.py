@@ -18,8 +18,8 @@ from kerasplaus.models import derivatives
 from kerasplaus.models.batching import plan_batches, small_batches, tight_batches
 from kerasplaus.models.ids import require_short_enough, token_ids
 from kerasplaus.models.inference import BATCH_SIZE, run_batches, traced
-from kerasplaus.models.siamese import attention_submodel, deciding_part, named_outputs, weights_in_order
 from kerasplaus.models.stored.folder import ModelFolder
+from kerasplaus.models.views import attention_submodel, deciding_part, named_outputs, weights_in_order
 
 TIGHT_BATCH_TOKENS = 2000  # few enough for a batch's states to stay in the processor's cache
 

@@ -12,9 +12,9 @@ from kerasplaus.classifiers.ours.trained import Trained
 from kerasplaus.data.examples import ExampleLike
 from kerasplaus.data.texts import Texts
 from kerasplaus.models.selector import Selector
-from kerasplaus.models.siamese import weights_in_order
 from kerasplaus.models.spans_only import join_passes
 from kerasplaus.models.stored.folder import ModelFolder
+from kerasplaus.models.views import weights_in_order
 
 
 class TwoPasses(Trained):

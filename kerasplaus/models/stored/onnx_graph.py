@@ -19,10 +19,10 @@ from kerasplaus.layers.attention_parts import Tensor
 from kerasplaus.layers.keep_spans import KeepSpans
 from kerasplaus.layers.packed_encoder import PackedEncoder
 from kerasplaus.layers.rereader import Rereader
-from kerasplaus.models.siamese import named_outputs
 from kerasplaus.models.stored.folder import ModelFolder
 from kerasplaus.models.stored.onnx_file import THRESHOLD
 from kerasplaus.models.stored.saved_model import restore_networks
+from kerasplaus.models.views import named_outputs
 
 OPSET = 17
 

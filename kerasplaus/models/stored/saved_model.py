@@ -21,17 +21,11 @@ from kerasplaus.layers.packed_lstm import inference_only
 from kerasplaus.models.batching import ROOM, row_cost
 from kerasplaus.models.ids import unknown_ids
 from kerasplaus.models.inference import BATCH_SIZE
-from kerasplaus.models.siamese import (
-    assign_weights,
-    attention_submodel,
-    build_network,
-    embedding_table,
-    named_outputs,
-    weights_in_order,
-)
+from kerasplaus.models.siamese import build_network
 from kerasplaus.models.spans_only import join_passes
 from kerasplaus.models.stored.folder import ModelFolder, broken
 from kerasplaus.models.stored.graph_tokens import tokenize_in_graph
+from kerasplaus.models.views import assign_weights, attention_submodel, embedding_table, named_outputs, weights_in_order
 
 
 @in_float32()

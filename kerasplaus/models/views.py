@@ -1,0 +1,55 @@
+"""Reaching into our network: its named tensors, parts of it as models of their own, and its weights."""
+
+from collections.abc import Sequence
+
+import keras
+import tensorflow as tf
+from keras import layers
+
+from kerasplaus.arrays import Array
+from kerasplaus.layers.attention_parts import Tensor
+
+
+def named(what: str, fields: tuple[str, ...], tensors: list[Tensor]) -> list[Tensor]:
+    """A shared layer has an output for each field, and one name. These name each, as in `premise_attention`."""
+    return [layers.Identity(name=f"{field}_{what}")(tensor) for field, tensor in zip(fields, tensors, strict=True)]
+
+
+def named_outputs(model: keras.Model, what: str) -> list[Tensor]:
+    """Each field's `ids`, `states`, `attention` or `words`, for building a view of the model.
+
+    A view that starts in the middle takes `ids`, and never the model's own inputs: Keras would rewire those, and the
+    model could then not be saved.
+    """
+    return [model.get_layer(f"{field.name}_{what}").output for field in model.inputs]
+
+
+def attention_submodel(model: keras.Model) -> keras.Model:
+    """The same inputs and weights → each field's α: the very maps that the classifier used."""
+    return keras.Model(model.inputs, named_outputs(model, "attention"), name="attention")
+
+
+def deciding_part(model: keras.Model) -> keras.Model:
+    """The end of the model: each field's ids, then each one's states, then each one's α → the probabilities."""
+    given = [each for what in ("ids", "states", "attention") for each in named_outputs(model, what)]
+    return keras.Model(given, model.outputs[0])
+
+
+def weights_in_order(model: keras.Model) -> list[keras.Variable]:
+    """The order in which model folders store weights. Renaming a layer would change it, and so the format."""
+    return sorted(model.weights, key=lambda weight: weight.path)
+
+
+def assign_weights(model: keras.Model, values: Sequence[Array]) -> None:
+    """`values` are as in `weights_in_order`."""
+    for variable, value in zip(weights_in_order(model), values, strict=True):
+        variable.assign(value)
+
+
+def embedding_table(model: keras.Model) -> keras.Variable:
+    return model.get_layer("encoder").embedding.embeddings
+
+
+def per_field(model: keras.Model, dtype: str = "int32") -> list[tf.TensorSpec]:
+    """Open shapes, so that a function is traced once and not for every sentence length."""
+    return [tf.TensorSpec((None, None), dtype)] * len(model.inputs)
