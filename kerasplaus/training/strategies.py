@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import cache
 
 import tensorflow as tf
 
@@ -27,16 +28,24 @@ def choose_strategy(name: str | tf.distribute.Strategy) -> tf.distribute.Strateg
         raise KerasplausError(f'Unknown strategy "{name}". Use {" or ".join(STRATEGIES)}.')
     if name == "multi-worker":
         _check_cluster()
-        try:
-            return tf.distribute.MultiWorkerMirroredStrategy()
-        except RuntimeError as error:
-            raise KerasplausError(
-                "multi-worker must be set up before TensorFlow runs its first operation, and one has run. Call `fit` "
-                "first, or make a MultiWorkerMirroredStrategy at the top of your script and pass it as `strategy`."
-            ) from error
+        return _multi_worker()
     if name == "mirrored" or len(_local_devices()) > 1:
-        return tf.distribute.MirroredStrategy(_local_devices())
+        # By default each strategy numbers its collective operations from the same start. So a second one in the
+        # process, ours or the user's, would meet the first one's shapes and crash. This way of summing has none.
+        return tf.distribute.MirroredStrategy(_local_devices(), tf.distribute.ReductionToOneDevice())
     return tf.distribute.get_strategy()
+
+
+@cache
+def _multi_worker() -> tf.distribute.Strategy:
+    """A process joins its cluster once, so every `fit` in it gets the same strategy."""
+    try:
+        return tf.distribute.MultiWorkerMirroredStrategy()
+    except RuntimeError as error:
+        raise KerasplausError(
+            "multi-worker must be set up before TensorFlow runs its first operation, and one has run. Call `fit` "
+            "first, or make a MultiWorkerMirroredStrategy at the top of your script and pass it as `strategy`."
+        ) from error
 
 
 def is_chief(strategy: tf.distribute.Strategy) -> bool:

@@ -28,6 +28,12 @@ import tensorflow as tf
 cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 """
+# What a notebook may have done before: a model of another size, trained by `fit` with the same strategy.
+EARLIER_FIT = """
+import kerasplaus
+settings = kerasplaus.Settings(units=2, epochs=1, align=False)
+kerasplaus.fit("sample", {out!r}, limit=12, settings=settings, strategy={strategy!r})
+"""
 # Holds the worker in epoch 2, so that the test's kill lands at a known point.
 STALL = """
 import time, kerasplaus.training.loop as loop
@@ -80,8 +86,9 @@ def cluster():
     return [json.dumps({"cluster": {"worker": workers}, "task": {"type": "worker", "index": i}}) for i in (0, 1)]
 
 
-def test_two_replicas_end_with_the_weights_of_one_device(one_device, launch, tmp_path):
-    assert "2 replicas" in finish(launch("--strategy=mirrored", "--out", tmp_path, prelude=TWO_CPUS))
+def test_two_replicas_end_with_the_weights_of_one_device_in_a_second_fit(one_device, launch, tmp_path):
+    prelude = TWO_CPUS + EARLIER_FIT.format(out=str(tmp_path / "earlier"), strategy="auto")
+    assert "2 replicas" in finish(launch("--strategy=mirrored", "--out", tmp_path, prelude=prelude))
     assert_same_training(tmp_path, one_device)
 
 
@@ -98,7 +105,8 @@ def test_two_workers_resume_after_a_kill_and_end_with_the_weights_of_one_device(
     assert "--resume" in chief.communicate(timeout=400)[1]
     assert chief.returncode != 0
 
-    for process in [launch(*arguments, TF_CONFIG=config) for config in cluster()]:
+    prelude = EARLIER_FIT.format(out=str(tmp_path / "earlier"), strategy="multi-worker")
+    for process in [launch(*arguments, prelude=prelude, TF_CONFIG=config) for config in cluster()]:
         assert "Resuming after epoch 1" in finish(process)
     assert_same_training(tmp_path, one_device)
 
