@@ -165,3 +165,39 @@ def test_a_data_frames_columns_are_matched_by_name_even_after_a_renaming():
     assert model.relabelled(["no", "yes"], source="").predict(["good"]).tolist() == [[0.1, 0.9]]
     unnamed = wrap(lambda texts: pandas.DataFrame([[0.9, 0.1]]), ["1", "0"])
     assert unnamed.predict(["good"]).tolist() == [[0.9, 0.1]]
+
+
+def failing(error, accepts):
+    def classify(texts):
+        if not all(map(accepts, texts)):
+            raise error
+        return [[0.5, 0.5]] * len(texts)
+
+    return wrap(classify, LABELS)
+
+
+@pytest.mark.parametrize(
+    ("example", "accepts", "method", "shown"),
+    [
+        ("A good film", bool, "shap", '""'),
+        (("A dog", "It runs"), all, "shap", '("" / ".*"|".*" / "")'),
+        ("Who won?", lambda text: "?" in text, "erasure", '"(won|Who) ?\\?"'),
+    ],
+    ids=["empty", "empty side", "no question mark"],
+)
+def test_a_failure_on_a_copy_names_the_deleted_words_and_keeps_its_cause(example, accepts, method, shown):
+    own = ValueError("no good")
+    with pytest.raises(KerasplausError, match=f'ValueError "no good".*words deleted.* of them {shown}') as caught:
+        failing(own, accepts).explain([example], method=method)
+    assert caught.value.__cause__ is own
+
+
+@pytest.mark.parametrize(
+    ("own", "accepts", "notes"),
+    [(ConnectionError(), bool, 1), (KeyboardInterrupt(), bool, 0), (ValueError(), str.isdigit, 0)],
+    ids=["not about the input", "interrupt", "on the text itself"],
+)
+def test_any_other_failure_stays_the_functions_own(own, accepts, notes):
+    with pytest.raises(type(own)) as caught:
+        failing(own, accepts).explain(["A good film"], method="shap")
+    assert caught.value is own and len(getattr(own, "__notes__", [])) == notes
