@@ -2,6 +2,7 @@
 
 import copy
 import os
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +15,7 @@ from kerasplaus.data.task import max_tokens
 from kerasplaus.data.texts import Texts
 from kerasplaus.data.tokens import EMPTY
 from kerasplaus.data.vocabulary import UNKNOWN
+from kerasplaus.errors import KerasplausError
 from kerasplaus.models.batching import tight_batches
 from kerasplaus.models.ids import BUCKETS, require_short_enough
 from kerasplaus.models.stored.folder import example_hashes
@@ -32,7 +34,8 @@ class Exported(Trained):
     """
 
     def __init__(self, path: Path) -> None:
-        self._session, self._stored = open_file(path)
+        self._file = _OpenFile(path)
+        self._stored = self._file.stored
         self._fingerprint = import_extra("farmhash").Fingerprint64  # the hash of TensorFlow's to_hash_bucket_fast
         self._path, stored = path, self._stored
         super().__init__(stored.vocabulary, stored.task, name=path.name)
@@ -88,7 +91,7 @@ class Exported(Trained):
 
         def run(batch: Array) -> None:
             inputs = dict(zip(fields, texts.pad(ids, batch), strict=True))
-            probabilities[batch], *weights = self._session.run(outputs, inputs | options)
+            probabilities[batch], *weights = self._file.session.run(outputs, inputs | options)
             texts.unpad(weights, batch, out=attention)
 
         batches = tight_batches(texts, BATCH_TOKENS)
@@ -107,3 +110,34 @@ class Exported(Trained):
                 if (word := texts.words[place]) != EMPTY:
                     ids[place] = len(self.vocabulary) + self._fingerprint(word.encode(errors="replace")) % BUCKETS
         return ids[texts.codes]
+
+
+class _OpenFile:
+    """An ONNX Runtime session, which cannot be pickled. So a pickle holds the file, and needs nothing beside itself."""
+
+    def __init__(self, path: Path) -> None:
+        self.session, self.stored = open_file(path)
+        self._path, self._stamp = path.resolve(), _stamp_of(path)
+        self._content: bytes | None = None  # kept only by one that came from a pickle, and so has no file
+
+    def __getstate__(self) -> bytes:
+        if self._content is not None:
+            return self._content
+        if not self._path.is_file() or _stamp_of(self._path) != self._stamp:
+            raise KerasplausError(
+                f"{self._path}: this file was changed or moved since the model was loaded, and a pickle must hold it. "
+                "Load the model again."
+            )
+        return self._path.read_bytes()
+
+    def __setstate__(self, content: bytes) -> None:
+        self._content = content
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "model.onnx")
+            path.write_bytes(content)
+            self.session, self.stored = open_file(path)
+
+
+def _stamp_of(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns

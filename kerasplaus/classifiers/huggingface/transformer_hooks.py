@@ -16,6 +16,18 @@ def autograd(is_on: bool) -> Iterator[None]:
         yield
 
 
+def remove_collecting_hooks(model: Any) -> None:
+    """Take out the hooks with which transformers collects attention. It puts them back when it next needs them.
+
+    They cannot be pickled, and no public name reaches them.
+    """
+    for module in model.modules():
+        vars(module).pop("_output_capturing_hooks_installed", None)
+        for number, hook in list(module._forward_hooks.items()):
+            if getattr(hook, "__name__", "") == "output_capturing_hook":
+                del module._forward_hooks[number]
+
+
 @contextmanager
 def changed_vectors(embedding: Any, ids: torch.Tensor, change: Callable[[Any], Any]) -> Iterator[None]:
     """Meanwhile the model gets `change(vectors)` in place of the (batch, pieces, width) vectors of these ids."""

@@ -3,6 +3,7 @@
 Only inputs of equal length share a batch, so there is no padding to waste time on or to keep out of a map.
 """
 
+import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ from kerasplaus.classifiers.huggingface.transformer_hooks import (
     autograd,
     changed_vectors,
     finding_sources,
+    remove_collecting_hooks,
     watched_attention,
 )
 from kerasplaus.data.batches import batches_by_length
@@ -66,6 +68,15 @@ class Transformer(Classifier):
 
     def record(self) -> dict[str, Any]:
         return super().record() | self._origin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickle: a twin of its modules, on the same weights, without what transformers left in them."""
+        shared = {id(weight): weight for weight in self.model.parameters()}
+        parts = {name: vars(self)[name] for name in ("model", "_config", "_embedding", "_sources")}
+        with self._turn, autograd(False):
+            twins = copy.deepcopy(parts, shared)
+        remove_collecting_hooks(twins["model"])
+        return vars(self) | twins
 
     # What a subclass writes.
 

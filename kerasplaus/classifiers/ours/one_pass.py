@@ -44,6 +44,11 @@ class Network(Trained):
         self._aligns = keras_model.get_layer("encoder").return_vectors
         self.max_tokens = max_tokens(task.fields, align=self._aligns)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickle: all but what is made on first use, since a traced graph cannot be stored."""
+        made = {name for name, member in vars(Network).items() if isinstance(member, cached_property)}
+        return {name: value for name, value in vars(self).items() if name not in made}
+
     @cached_property
     def attention_model(self) -> keras.Model:
         """The inputs of `keras_model` → each field's α, such as [premise α, hypothesis α], on the same weights."""

@@ -38,6 +38,10 @@ class TwoPasses(Trained):
             because="its attention only chooses the words, and the reader never sees the weights",
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickle: all but what is made on first use, since a traced graph cannot be stored."""
+        return vars(self) | {"_selector": Selector(self.attention_model, self.vocabulary), "_joined": {}}
+
     @property
     def keras_model(self) -> keras.Model:
         """Both passes as one model, at the present threshold: each field's ids → the probabilities."""

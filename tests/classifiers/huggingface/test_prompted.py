@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 
 import numpy as np
 import pytest
@@ -231,6 +232,13 @@ def test_longrope_gives_a_text_its_own_answer_on_either_side_of_the_switch(tmp_p
     direct = log_odds(Direct(name, "{text}", answers).predict(texts))
     clear = [*range(10), *range(17, 24)]  # between these, the regime depends on how much of an answer a pass reads
     np.testing.assert_allclose(together[clear], direct[clear], atol=1e-3)
+
+
+def test_a_used_model_can_be_pickled(model):
+    [expected] = model.explain(["cold <end> soup"])
+    [found] = pickle.loads(pickle.dumps(model)).explain(["cold <end> soup"])
+    np.testing.assert_allclose(found.probabilities, expected.probabilities, atol=1e-6)
+    np.testing.assert_allclose(found.text_weights, expected.text_weights, atol=1e-6)
 
 
 def test_thinking_is_turned_off(tmp_path):

@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -406,6 +407,18 @@ def test_a_batch_that_does_not_fit_is_halved(name, model):
     most = 0
     with pytest.raises(KerasplausError, match="ran out of memory on cpu, with one input"):
         small.predict([PAIR])
+
+
+@pytest.mark.parametrize("kind", ["Bert", "DebertaV2"])  # transformers has two ways to collect attention
+def test_a_used_model_can_be_pickled(tmp_path, kind):
+    model = kerasplaus.load(save(tmp_path, kind, **DEBERTA))
+    model.threshold = 0.8
+    expected = {method: weights_of(model, method) for method in model.methods[:5]}
+    twin = pickle.loads(pickle.dumps(model))
+    assert (twin.labels, twin.threshold, twin.record()) == (model.labels, 0.8, model.record())
+    for method, weights in expected.items():
+        np.testing.assert_allclose(weights_of(twin, method), weights, atol=1e-6)
+        np.testing.assert_allclose(weights_of(model, method), weights, atol=1e-6)
 
 
 def test_half_precision_gets_every_map(name, model):
