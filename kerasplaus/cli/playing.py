@@ -1,6 +1,5 @@
 """The `app` command."""
 
-import os
 from typing import Any
 
 import click
@@ -33,8 +32,6 @@ def app(models: tuple[str, ...], model_labels: Any, prompt: str | None, port: in
         as_classifier(model, model_labels, prompt) if prompt is None or model in prompted else model for model in models
     ]
     page = app(*opened)
-    # Gradio calls its own address to see that it has started, and would send that call to any proxy.
-    os.environ["no_proxy"] = f"127.0.0.1,{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')}"
     try:
         _, address, _ = page.launch(server_port=port, prevent_thread_lock=True, quiet=True)
     except OSError as error:

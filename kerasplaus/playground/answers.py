@@ -71,6 +71,7 @@ def _answer(model: Classifier, question: Question, words: dict[str, list[tuple[i
     except Exception as error:  # a user's own model may raise anything, and the other columns still have their answers
         log.exception(f"The model {model.name} failed: {error!r}")
         answer.notes.append(f"The model failed on this input: {error!r}")
+        answer.notes += getattr(error, "__notes__", [])
     return answer
 
 

@@ -15,6 +15,7 @@ from kerasplaus.data.task import LABELS, PAIR, SINGLE
 from kerasplaus.errors import KerasplausError
 from kerasplaus.maps.methods import METHODS
 from kerasplaus.playground.answers import answers_html
+from kerasplaus.playground.launching import launch
 from kerasplaus.playground.question import Question
 
 EXAMPLES: dict[tuple[str, ...], dict[str, tuple[str, ...]]] = {
@@ -115,22 +116,8 @@ def build_page(models: Sequence[Classifier]) -> Any:
 
     font = gr.themes.LocalFont("IBM Plex Sans", weights=[400])  # Gradio's copy of the semibold lacks most letters
     theme = gr.themes.Base(font=[font, "sans-serif"]).set(button_primary_background_fill="*primary_700")
-    # Gradio takes these only at the launch. Left to itself, it opens a public tunnel from a hosted notebook.
-    page.launch = partial(
-        page.launch,
-        server_name="127.0.0.1",
-        share=False,
-        ssr_mode=False,
-        mcp_server=False,
-        enable_monitoring=False,
-        run_history=False,
-        max_file_size=1,  # the page has no uploads
-        _frontend=False,  # or it gives up if the page takes three seconds to come, as on a busy machine
-        footer_links=[],
-        height=900,
-        theme=theme,
-        css=(files("kerasplaus.playground") / "app.css").read_text(encoding="utf-8"),
-    )
+    css = (files("kerasplaus.playground") / "app.css").read_text(encoding="utf-8")
+    page.launch = partial(launch, page.launch, footer_links=[], height=900, theme=theme, css=css)
     page._ipython_display_ = partial(page.launch, inline=True, prevent_thread_lock=True, quiet=True)
     return page
 

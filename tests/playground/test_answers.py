@@ -55,14 +55,23 @@ def test_one_models_fault_or_caution_stays_in_its_column():
         def cautions(self, texts):
             return ["It was cut short."]
 
-        def unknown(self, texts):
-            return texts.per_token("zorblat".__eq__)
-
     class Broken(Classifier):
         def compute_probabilities(self, texts):
             raise ZeroDivisionError("oops")
 
     page = said("good zorblat", models=[Careful(["a", "b"]), Broken(["a", "b"]), MODEL])
-    assert re.search("trained with: zorblat It was cut short. Broken .*oops.* judge bad 10.0%", page)
+    assert re.search("Careful .* It was cut short. Broken .*oops.* judge bad 10.0%", page)
     assert page.count("cut short") == 1
     assert "The model judge offers no gradients." in said("good", method="gradient")
+
+
+def test_a_refusal_to_explain_is_a_message_in_that_models_place():
+    class Refusing(Classifier):
+        def compute_probabilities(self, texts):
+            return [[0.5, 0.5]] * len(texts)
+
+        def explain(self, *_, **__):
+            raise kerasplaus.KerasplausError("It knows <no> word.")
+
+    page = said("good film", 1, models=[Refusing(["a", "b"]), MODEL])
+    assert page.startswith("Refusing Text good – film – It knows <no> word. judge bad 10.0%")

@@ -1,10 +1,12 @@
 """The app in a real browser."""
 
+import os
 import shutil
 import socket
 import subprocess
 import sys
 import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -165,7 +167,6 @@ def test_the_command_prints_its_address_and_keeps_to_loopback(visit):
 
 def test_a_port_in_use_gets_a_line(monkeypatch):
     monkeypatch.setattr("kerasplaus.classifiers.load._open", lambda _: Warm(["bad", "good"]))
-    monkeypatch.setenv("no_proxy", "")  # so that the command's change is undone
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = CliRunner().invoke(main, ["app", "--model", "any", "--port", str(taken.getsockname()[1])])
     assert result.exit_code == 1 and "Choose another with --port" in result.stderr
@@ -184,3 +185,35 @@ def test_a_notebook_shows_the_page_in_a_frame(monkeypatch):
     DisplayFormatter().format(page)
     page.close()
     assert '<iframe src="http://127.0.0.1:' in shown[0].data
+
+
+def test_it_starts_behind_a_proxy_and_tells_it_nothing(monkeypatch):
+    asked = []
+
+    class Proxy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(503)
+
+    page = kerasplaus.app(Warm(["bad", "good"]))
+    with HTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{proxy.server_port}")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        try:
+            page.launch(prevent_thread_lock=True, quiet=True)
+        finally:
+            page.close()
+            proxy.shutdown()
+    assert not asked and "no_proxy" not in os.environ
+
+
+def test_on_kaggle_it_says_how_to_reach_the_page_and_opens_no_tunnel_unasked(monkeypatch):
+    monkeypatch.setenv("KAGGLE_KERNEL_RUN_TYPE", "Interactive")
+    monkeypatch.setattr("gradio.Blocks.launch", lambda _page, **options: options)
+    page = kerasplaus.app(Warm(["bad", "good"]))
+    for start in (page.launch, page._ipython_display_):
+        with pytest.raises(KerasplausError, match=r"cannot reach the app. Call launch\(share=True"):
+            start()
+    assert page.launch(share=True, auth=("a", "b"))["share"] is True
