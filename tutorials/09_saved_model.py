@@ -22,6 +22,7 @@ import json
 import re
 import subprocess
 import sys
+import unicodedata
 from importlib.util import find_spec
 
 import keras
@@ -112,14 +113,22 @@ for kind, tensors in (("inputs", serve.structured_input_signature[1]), ("outputs
 #
 # There are now two tokenisers, one in Python and one in the graph, and two ways of batching. Never assume that they
 # agree. We send e-SNLI's test pairs down both paths (with `--quick`, the model-labelled sample), and compare.
+#
+# One step is left to the client. An accent can be stored with its letter or after it, and the graph has no operation
+# that joins the two. So we join them, after lower-casing, since some accents join only a small letter.
+
 
 # %%
+def prepared(texts: list[str]) -> tf.Tensor:
+    return tf.constant([unicodedata.normalize("NFC", text.lower()) for text in texts])
+
+
 test = lesson.esnli("test", None if lesson.full else 1_000)
 
 tokens_differ, probability_gap, attention_gap = 0, 0.0, 0.0
 for start in range(0, len(test), 500):
     batch = test[start : start + 500]
-    premises, hypotheses = tf.constant([p.premise for p in batch]), tf.constant([p.hypothesis for p in batch])
+    premises, hypotheses = prepared([p.premise for p in batch]), prepared([p.hypothesis for p in batch])
     served = {name: tensor.numpy() for name, tensor in serve(premise=premises, hypothesis=hypotheses).items()}
     for row, expected in enumerate(model.explain(batch)):
         probability_gap = max(probability_gap, np.abs(served["probabilities"][row] - expected.probabilities).max())
@@ -162,12 +171,16 @@ except tf.errors.InvalidArgumentError as error:
 PROGRAM = """\
 import json
 import sys
+import unicodedata
 
 sys.modules["kerasplaus"] = None  # any import of it now fails
 import tensorflow as tf
 
 saved = tf.saved_model.load(sys.argv[1])
-inputs = {name: tf.constant(texts) for name, texts in json.load(sys.stdin)["inputs"].items()}
+inputs = {
+    name: tf.constant([unicodedata.normalize("NFC", text.lower()) for text in texts])
+    for name, texts in json.load(sys.stdin)["inputs"].items()
+}
 outputs = {name: tensor.numpy().tolist() for name, tensor in saved.signatures["serving_default"](**inputs).items()}
 json.dump({"outputs": outputs}, sys.stdout, default=bytes.decode)
 """
@@ -198,7 +211,7 @@ lesson.save(pairs=len(test), tokens_differ=tokens_differ, largest_difference=gap
 # ## Behind a server
 #
 # A server is that program with a loop round it: load once, then call the signature for each request. Whichever you use,
-# it needs the folder and this contract:
+# it needs the folder, texts that are lower-cased and composed as above, and this contract:
 #
 # | `serving_default` | Name | Type | Shape |
 # |---|---|---|---|

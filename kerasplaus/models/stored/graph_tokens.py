@@ -11,7 +11,10 @@ from kerasplaus.layers.attention_parts import Tensor
 
 
 def tokenize_in_graph(sentences: Tensor) -> tf.RaggedTensor:
-    r"""(batch,) strings → (batch, tokens) strings. Invalid UTF-8 is replaced. No operation composes accents.
+    r"""(batch,) strings → (batch, tokens) strings. Invalid UTF-8 is replaced.
+
+    No operation composes accents, so a client sends `unicodedata.normalize("NFC", text.lower())`. The order matters:
+    some accents compose only with a small letter.
 
     TensorFlow's regular expressions have no look-ahead, and their `\w` and `\b` know only ASCII. So the classes are
     spelled out from Python's own, tabs separate the tokens, and a space stands for `\b` at the end of each word.

@@ -16,6 +16,7 @@ from kerasplaus.arrays import Array
 from kerasplaus.backend import in_float32
 from kerasplaus.data.task import Task, max_tokens
 from kerasplaus.data.vocabulary import FIRST_WORD, UNKNOWN
+from kerasplaus.errors import KerasplausError, printable
 from kerasplaus.layers.attention_parts import Tensor
 from kerasplaus.layers.packed_lstm import inference_only
 from kerasplaus.models.batching import ROOM, row_cost
@@ -26,6 +27,23 @@ from kerasplaus.models.spans_only import join_passes
 from kerasplaus.models.stored.folder import ModelFolder, broken
 from kerasplaus.models.stored.graph_tokens import tokenize_in_graph
 from kerasplaus.models.views import assign_weights, attention_submodel, embedding_table, named_outputs, weights_in_order
+
+
+def require_savable(path: Path) -> None:
+    """Refuse an existing folder that TensorFlow could not save in, before any training depends on that.
+
+    On Windows, its test for a folder garbles every letter beyond ASCII in the whole path, even if a relative one is
+    given. Elsewhere it takes no name that is not UTF-8.
+    """
+    try:
+        is_seen = tf.io.gfile.isdir(str(path))
+    except UnicodeError:
+        is_seen = False
+    if path.is_dir() and not is_seen:
+        raise KerasplausError(
+            f"{printable(str(path.resolve()))}: TensorFlow cannot save a model in this folder. Choose an --out whose "
+            r"whole path is in ASCII, such as C:\models\mine. You can move the finished model anywhere."
+        )
 
 
 @in_float32()

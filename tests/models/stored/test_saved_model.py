@@ -1,7 +1,11 @@
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
+import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +14,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from tensorflow.core.protobuf import saved_model_pb2
 
 import kerasplaus
+from kerasplaus.models.stored.saved_model import require_savable
 
 pytestmark = pytest.mark.slow
 
@@ -43,6 +48,43 @@ def test_the_graph_and_the_package_agree_and_neighbours_change_nothing(loaded, s
     assert not served["premise_attention"][1, n:].any()
     assert [token.decode() for token in served["premise_tokens"][1, : n + 1]] == [*alone.premise_tokens, ""]
     assert served["label"][1].decode() == alone.label
+
+
+def test_the_manuals_recipe_gives_the_packages_tokens_and_answers_in_any_case_and_spelling(loaded, serve):
+    manual = (Path(__file__).parents[3] / "docs" / "serving.md").read_text(encoding="utf-8")
+    recipe = {"unicodedata": unicodedata}
+    exec(re.search(r"def prepared.*\n(    .*\n)+", manual)[0], recipe)
+    letters = [letter for letter in map(chr, range(0x20000)) if letter.upper() != letter or letter.lower() != letter]
+    hard = [
+        "πρωτεΐνη",
+        "ǰ",
+        "ẖ",
+        "ẘ",
+        "ᾷ",
+        "İ",
+        "ß",
+        "Σ",
+        "ς",
+        "한",
+        "≠",
+        "n’t",
+        "\u0301",
+        "\u0308",
+        "\u0345",
+        " ",
+        ".",
+    ]
+    random = np.random.default_rng(0)
+    texts = ["".join(random.choice(pool, 5)) + " a" for pool in [hard] * 100 + [letters] * 100]
+    texts += [" ".join(letters[start : start + 40]) for start in range(0, len(letters), 40)]
+    texts = [unicodedata.normalize(random.choice(["NFC", "NFD"]), text) for text in texts]
+    pairs = [(text.upper(), random.choice([text, text.title()]).item()) for text in texts]
+
+    served = serve([tuple(map(recipe["prepared"], pair)) for pair in pairs])
+    for side, field in enumerate(("premise", "hypothesis")):
+        found = [[token.decode() for token in row if token] for row in served[f"{field}_tokens"]]
+        assert found == [kerasplaus.tokenize(pair[side]) for pair in pairs]
+    np.testing.assert_allclose(served["probabilities"], loaded.predict(pairs), atol=1e-4)
 
 
 def test_empty_and_undecodable_sentences_are_served(serve):
@@ -117,3 +159,20 @@ def test_an_unknown_word_is_itself_and_no_other_in_the_graph_too(loaded, serve):
     assert np.abs(np.diff(served["probabilities"], axis=0)).max() > 1e-4
     np.testing.assert_allclose(served["unknown_share"], 1 / 3)
     assert loaded.explain(pairs)[1].unknown_words == ["zorblat", "quimble"]
+
+
+def test_a_folder_that_tensorflow_cannot_see_is_refused(tmp_path, monkeypatch):
+    folder = tmp_path / "José [1]"
+    folder.mkdir()
+    require_savable(folder)
+    monkeypatch.setattr(tf.io.gfile, "isdir", str.isascii)  # as on Windows
+    with pytest.raises(kerasplaus.KerasplausError, match="whole path is in ASCII"):
+        require_savable(folder)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_folder_whose_name_is_not_utf8_is_refused(tmp_path):
+    folder = tmp_path / os.fsdecode(b"Jos\xe9")
+    folder.mkdir()
+    with pytest.raises(kerasplaus.KerasplausError, match="TensorFlow cannot save"):
+        require_savable(folder)
