@@ -106,6 +106,7 @@ Example = Pair | Text
 ExampleLike = Example | tuple[str, str] | str
 
 KINDS: dict[tuple[str, ...], type] = {PAIR: Pair, SINGLE: Text}
+_LISTS = {PAIR: "[(premise, hypothesis)]", SINGLE: '["a text"]'}
 
 
 def by_annotator(example: Example) -> list[tuple[Flags, ...]]:
@@ -123,24 +124,25 @@ def by_field(annotators: Iterable[Iterable[Flags]]) -> list[tuple[Flags, ...]]:
 
 
 def as_examples(items: Iterable[ExampleLike], fields: tuple[str, ...] = ()) -> list[Example]:
-    """Accept plain strings and `(premise, hypothesis)` tuples. Without `fields`, the first item shows which."""
+    """Accept plain strings, and rows of one text or of two. Without `fields`, the first item shows which."""
     examples: list[Example] = []
     if isinstance(items, str) or not isinstance(items, Iterable):
         raise KerasplausError(f"Got one {type(items).__name__}. Pass a list, even for one example.")
     for number, item in enumerate(items, 1):
         example = _as_example(item)
-        fields = fields or (example.fields if example else PAIR)
+        fields = fields or (example.fields if example else ())
         if example is None or example.fields != fields:
-            wanted = "[(premise, hypothesis)]" if fields == PAIR else '["a text"]'
-            raise KerasplausError(f"Item {number} is not a {noun(fields)}. Pass a list such as {wanted}.")
+            kinds = [fields] if fields else [SINGLE, PAIR]
+            nouns, lists = " or a ".join(map(noun, kinds)), " or ".join(_LISTS[kind] for kind in kinds)
+            raise KerasplausError(f"Item {number} is not a {nouns}. Pass a list such as {lists}.")
         examples.append(example)
     return examples
 
 
 def _as_example(item: object) -> Example | None:
     item = item.tolist() if hasattr(item, "tolist") else item  # a row of a NumPy array
-    if isinstance(item, tuple | list) and len(item) == 2 and all(isinstance(text, str) for text in item):
-        return Pair(*item)
+    if isinstance(item, tuple | list) and len(item) in (1, 2) and all(isinstance(text, str) for text in item):
+        return Pair(*item) if len(item) == 2 else Text(*item)
     return Text(item) if isinstance(item, str) else item if isinstance(item, Pair | Text) else None
 
 

@@ -1,6 +1,10 @@
 """Names as people type them: several in one string, and one label in several spellings."""
 
 import re
+import shlex
+from collections.abc import Sequence
+
+from kerasplaus.errors import printable
 
 WHOLE_NUMBER = re.compile(r"(-?\d{1,9})(?:[.,]0+)?")  # pandas writes 1.0 in a column that has gaps
 _NAME = re.compile(r'\s*"((?:[^"]|"")*)"\s*(?=,|$)|([^,]+)')
@@ -14,6 +18,16 @@ def split_names(text: str) -> list[str]:
     """
     names = (bare or in_quotes.replace('""', '"') for in_quotes, bare in _NAME.findall(text))
     return [name.strip() for name in names if name.strip()]
+
+
+def as_option(names: Sequence[str], *, most: int = 20) -> str:
+    """Names as a shell and `split_names` take them, for a message that shows what to paste.
+
+    >>> print(as_option(["bad", "good"]), as_option(["bad", "good, mostly"]))
+    bad,good 'bad,"good, mostly"'
+    """
+    cells = ['"' + name.replace('"', '""') + '"' if "," in name else name for name in names[:most]]
+    return printable(shlex.quote(",".join(cells))) + (",…" if len(names) > most else "")
 
 
 def tidy_label(cell: object) -> str | None:

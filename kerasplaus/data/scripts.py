@@ -10,24 +10,28 @@ _RUN = re.compile(f"[{_HAN}{_KANA}{_THAI_AND_NEIGHBOURS}]+")
 # Few single words are this long.
 _CLAUSE = re.compile(f"[{_HAN}]{{5}}|[{_HAN}{_KANA}]{{8}}|[{_THAI_AND_NEIGHBOURS}]{{13}}")
 _STRAY_SHARE = 0.1  # of the texts in these scripts, that may look unspaced in data that has its spaces
-_NEGLIGIBLE_SHARE = 0.001  # of all texts: an English corpus may quote a few Chinese names
 
 
-def count_unspaced(texts: Sequence[str]) -> int:
-    """How many texts are in a script that is written without spaces, and have not been given any. A stray few are 0.
+def find_unspaced(texts: Sequence[str]) -> list[bool]:
+    """Whether each text is in a script that is written without spaces, and has not been given any.
 
-    >>> count_unspaced(["汤很好喝，我们下周再来。", "Good soup."]), count_unspaced(["汤 很 好喝 ， 我们 下周 再 来 。"])
-    (1, 0)
-    >>> count_unspaced(["汤很好喝，我们下周再来。", *["Good soup."] * 2000])
-    0
+    Where nearly all the texts in these scripts have their spaces, a text of one short word is no exception.
+
+    >>> find_unspaced(["汤很好喝，我们下周再来。", "Good soup.", "汤 很 好喝 ， 我们 下周 再 来 。"])
+    [True, False, False]
     """
-    verdicts = [_is_unspaced(text, runs) for text in texts if not text.isascii() and (runs := _RUN.findall(text))]
-    strays = max(_STRAY_SHARE * len(verdicts), _NEGLIGIBLE_SHARE * len(texts))
-    return sum(verdicts) if sum(verdicts) > strays else 0
+    suspects = list(map(looks_unspaced, texts))
+    if not any(suspects) or sum(suspects) > _STRAY_SHARE * sum(_RUN.search(text) is not None for text in texts):
+        return suspects
+    return [suspect and _CLAUSE.search(text) is not None for suspect, text in zip(suspects, texts, strict=True)]
 
 
-def _is_unspaced(text: str, runs: list[str]) -> bool:
-    characters = sum(map(len, runs))
-    if len(text.split()) == 1:
+def looks_unspaced(text: str) -> bool:
+    """Whether clauses make up most of a text. An English one may quote a Chinese name."""
+    if text.isascii() or not (runs := _RUN.findall(text)):
+        return False
+    characters, words = sum(map(len, runs)), text.split()
+    if len(words) == 1:
         return characters > 2
-    return 2 * sum(len(run) for run in runs if _CLAUSE.search(run)) > characters
+    other_words = sum(_RUN.search(word) is None for word in words)
+    return 2 * sum(len(run) for run in runs if _CLAUSE.search(run)) > characters + other_words

@@ -91,6 +91,11 @@ def _locate(sentence: str, folded_tokens: list[str], pieces: Sequence[str]) -> l
             return found
         misses.append((_letters_in_common(ours, theirs), theirs))
     agreed, theirs = max(misses, key=lambda miss: (miss[0], -len(miss[1])))  # the shortest has no markers left
+    if 0 < agreed == len(theirs):
+        raise KerasplausError(
+            f"the tokens do not spell {quoted(sentence)}: they stop before {quoted(ours[agreed:], width=20)}. "
+            "If their model cut the text off there, cut the data's text to the same words."
+        )
     ours, theirs = (quoted(rest[agreed:].replace(_HIDDEN, "[UNK]"), width=20) for rest in (ours, theirs))
     raise KerasplausError(
         f"the tokens do not spell {quoted(sentence)}: they go on with {theirs} where it has {ours}. "

@@ -9,7 +9,7 @@ import numpy as np
 
 from kerasplaus.arrays import Array
 from kerasplaus.data.names import tidy_label
-from kerasplaus.data.task import Task, noun
+from kerasplaus.data.task import noun
 from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError, choices, quoted
 from kerasplaus.maps.retokenizing import align_weights
@@ -46,20 +46,19 @@ def read_map(
                 part[:] = aligned_weights(text, entry.values, field, merge)
             except KerasplausError as error:
                 raise KerasplausError(f"{entry.place}, {field} of {which}: {error}") from None
-    return Supplied(
-        weights, corpus.task.numbers(_prediction(entry, corpus.task) if entry else None for entry in entries)
-    )
+    return Supplied(weights, corpus.task.numbers(_prediction(entry, corpus) if entry else None for entry in entries))
 
 
-def _prediction(entry: Entry, task: Task) -> str | None:
+def _prediction(entry: Entry, corpus: Corpus) -> str | None:
     """`predicted_label`, or else the `label` beside `probabilities`, as `predict` writes it."""
-    values = entry.values
+    values, task = entry.values, corpus.task
     label = values.get("predicted_label", values.get("label") if values.get("probabilities") is not None else None)
     if label is None:
         return None
-    by_number = dict(zip(map(str, range(len(task.labels))), task.labels, strict=True))
+    by_number = {str(number): task.find(name) for number, name in enumerate(corpus.label_order)}
     if (found := task.find(label) or by_number.get(str(tidy_label(label)))) is None:
-        raise KerasplausError(f"{entry.place}: unknown predicted label {quoted(label)}. Use {choices(task.labels)}.")
+        advice = f"Use {choices(task.labels)}, or name the numbers 0, 1 … with --label-order."
+        raise KerasplausError(f"{entry.place}: unknown predicted label {quoted(label)}. {advice}")
     return found
 
 

@@ -1,17 +1,18 @@
 """Which column of a file holds what: the names that corpora use, and the user's own."""
 
-import logging
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from kerasplaus.data.task import PAIR, SINGLE
-from kerasplaus.errors import KerasplausError, error_at, listed, quoted
+from kerasplaus.errors import KerasplausError, error_at, listed, printable, quoted
+from kerasplaus.reading.offsets import CODE_POINTS, Offsets
 
-logger = logging.getLogger(__name__)
+WAYS = ("marked", "spans", "mask", "phrases")  # to give highlights
 
 # Where a file has several names of one kind, the first here wins.
 KNOWN_NAMES = {
@@ -23,10 +24,11 @@ KNOWN_NAMES = {
     "premise_marked": ("premise_marked", "Sentence1_marked"),
     "hypothesis_marked": ("hypothesis_marked", "Sentence2_marked"),
     "text_marked": ("text_marked",),
-    **{f"{field}_{way}": (f"{field}_{way}",) for way in ("spans", "mask") for field in (*PAIR, *SINGLE)},
+    **{f"{field}_{way}": (f"{field}_{way}",) for way in WAYS[1:] for field in (*PAIR, *SINGLE)},
 }
 # Beside a text column, one of these alone is more about that text, and not half of a pair.
 _VAGUE_NAMES = {"context", "statement"}
+_OUR_SPANS = re.compile(r"(text|premise|hypothesis)spans\d*")
 
 # A corpus is held in memory. SNLI, MultiNLI and ANLI together have 1.2 million rows.
 MAX_ROWS = 2_000_000
@@ -34,6 +36,24 @@ MAX_ANNOTATORS = 2000  # of one example
 
 # How many rows of titles and notes may stand above a header.
 MAX_TITLE_ROWS = 50
+
+
+class Line(int):
+    """The number of a line that is not enough to find a row by. Messages show it with what is.
+
+    >>> f"line {Line(1, 'item 3')}"
+    'line 1 (item 3)'
+    """
+
+    detail: str
+
+    def __new__(cls, number: int, detail: str) -> "Line":
+        line = super().__new__(cls, number)
+        line.detail = detail
+        return line
+
+    def __str__(self) -> str:
+        return f"{int(self)} ({self.detail})"
 
 
 class Record(NamedTuple):
@@ -64,11 +84,13 @@ class Record(NamedTuple):
 
 
 class Marking(NamedTuple):
-    """Where one annotator's highlights of one field are: as stars, as spans, as a mask, or nowhere."""
+    """Where one annotator's highlights of one field are: a position for each of the `WAYS`, or None."""
 
     marked: int | None
     spans: int | None
     mask: int | None
+    phrases: int | None
+    offsets: Offsets  # what is known of how the spans count
 
 
 @dataclass(frozen=True)
@@ -95,10 +117,15 @@ class Columns:
     def __init__(self, name: str, chosen: Mapping[str, str] | None = None, offsets: str | None = None) -> None:
         self._name = name
         self._chosen = dict(chosen or {})
-        self.offsets = offsets  # what spans count, if the user said so
+        self._offsets = Offsets.of(offsets)
         self.texts_only = False  # whether labels and highlights are left unread
+        # What the readers learn of the file as they go:
         self.fields: tuple[str, ...] = PAIR  # until `require` has seen the header
         self.label_order: list[str] | None = None  # if the file states it
+        self.tool_unit: str | None = None  # what spans count in the tool that exported it
+        self.starred: set[str] = set()  # the marked columns that have stars
+        self.not_copies: dict[str, tuple[int, str]] = {}  # the line and field where one first differs from its text
+        self.left_out: Counter[str] = Counter()  # what was not read, other than rows
         for ours in self._chosen:
             if ours not in KNOWN_NAMES:
                 raise KerasplausError(f"--columns: unknown name {quoted(ours)}. Use {', '.join(KNOWN_NAMES)}.")
@@ -116,6 +143,14 @@ class Columns:
         """Whether the header has a column for this name of ours."""
         return bool(self._positions(ours, list(map(_key, header)), line=1))
 
+    def text_places(self, header: Sequence[str]) -> list[int]:
+        """Where a header has its texts, even before the fields are settled."""
+        keys = list(map(_key, header))
+        return [at for field in self._fields_of(header) for at in self._positions(field, keys, line=1).values()]
+
+    def is_chosen(self, ours: str) -> bool:
+        return ours in self._chosen
+
     def is_used(self, cell: str) -> bool:
         """Whether a column of this name is one of ours."""
         return any(self.finds(ours, [cell]) for ours in KNOWN_NAMES)
@@ -132,27 +167,38 @@ class Columns:
         if self.fields == SINGLE:
             self._assume("text_spans", spans, header)
         elif spans and not self.has_spans(header):
-            advice = "Say whose they are with --columns premise_spans=NAME,hypothesis_spans=NAME."
-            logger.warning("%s: the spans in %s are not read. %s", self._name, listed(spans), advice)
+            raise KerasplausError(
+                f"{self._name}: the spans in {listed(spans)} may be of either sentence. "
+                "Say whose they are with --columns premise_spans=NAME,hypothesis_spans=NAME, or one of the two."
+            )
         self._assume("label", labels, header)
 
     def layout(self, header: Sequence[str], line: int) -> Layout:
         keys = list(map(_key, header))
         *texts, label, example_id = (self._positions(ours, keys, line).get(0) for ours in (*self.fields, "label", "id"))
-        found = [[self._positions(f"{field}_{way}", keys, line) for way in Marking._fields] for field in self.fields]
+        found = [[self._positions(f"{field}_{way}", keys, line) for way in WAYS] for field in self.fields]
         numbers = sorted({number for ways in found for way in ways for number in way})
-        annotators = tuple(tuple(Marking(*(way.get(k) for way in ways)) for ways in found) for k in numbers)
+        annotators = tuple(tuple(self._marking(keys, *(way.get(k) for way in ways)) for ways in found) for k in numbers)
         return Layout(tuple(texts), label, example_id, annotators)
+
+    def _marking(
+        self, keys: list[str], marked: int | None, spans: int | None, mask: int | None, phrases: int | None
+    ) -> Marking:
+        """Spans count as the user says. Otherwise FIELD_spans count code points, and a tool's as that tool does."""
+        has_our_name = spans is not None and _OUR_SPANS.fullmatch(keys[spans])
+        unit = self._offsets.unit or (CODE_POINTS if has_our_name else self.tool_unit)
+        return Marking(marked, spans, mask, phrases, self._offsets._replace(unit=unit))
 
     def _assume(self, ours: str, candidates: Sequence[str], header: Sequence[str]) -> None:
         taken = set(map(_key, self._chosen.values()))
         free = [column for column in candidates if _key(column) not in taken]
         if ours in self._chosen or not free or self.finds(ours, free):
             return
-        if len(free) > 1 or self.finds(ours, header):
-            advice = f"To use one as the {ours}, pass --columns {ours}=NAME."
-            logger.warning("%s: the answers in %s are not read. %s", self._name, listed(free), advice)
-            return
+        if len(rivals := [header[at] for at in self._positions(ours, list(map(_key, header)), 1).values()] + free) > 1:
+            raise KerasplausError(
+                f"{self._name}: each of {listed(rivals)} could hold the {ours}. "
+                f"Choose one, as in --columns {ours}={printable(free[0])}"
+            )
         self._chosen[ours] = free[0]
         self._keys = _keys_for(self._chosen)
 
@@ -182,7 +228,7 @@ class Columns:
 
     def _positions(self, ours: str, keys: list[str], line: int) -> dict[int, int]:
         """Positions by annotator's number, which is 0 for a name without one."""
-        number = r"(\d{0,99})" if ours.endswith(Marking._fields) else "()"
+        number = r"(\d{0,99})" if ours.endswith(WAYS) else "()"
         for wanted in self._keys[ours]:
             pattern = re.compile(re.escape(wanted) + number)
             found = [(int(match[1] or 0), at) for at, key in enumerate(keys) if (match := pattern.fullmatch(key))]

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,15 +11,16 @@ from typing import Any
 from kerasplaus.arrays import Array
 from kerasplaus.data.examples import Example, as_examples, by_annotator
 from kerasplaus.data.names import label_key, tidy_label
-from kerasplaus.data.scripts import count_unspaced
+from kerasplaus.data.scripts import looks_unspaced
 from kerasplaus.data.task import NLI, PAIR, Task, noun, require_fields
 from kerasplaus.data.texts import Texts
 from kerasplaus.data.tokens import tokenize
-from kerasplaus.errors import KerasplausError, choices, error_at, quoted, whole_number
+from kerasplaus.errors import KerasplausError, error_at, whole_number
 from kerasplaus.reading.columns import MAX_ROWS, Columns
+from kerasplaus.reading.faulty_rows import count_unaligned, where, without_unspaced
 from kerasplaus.reading.formats.tables import is_table
 from kerasplaus.reading.labels import NO_NLI_LABEL, read_labels
-from kerasplaus.reading.offsets import UNITS
+from kerasplaus.reading.markings import require_stars
 from kerasplaus.reading.rows import Row, read_rows
 from kerasplaus.reading.sources import SAMPLES, Source, short_name, source_name
 
@@ -34,7 +35,7 @@ class Corpus:
 
     `sha256` is a hash of the parsed examples, so it is the same for any format of the same data. `examples[i]` is row
     `row_numbers[i]`, from 0, of the `rows` data rows that were read. `skipped` counts the other rows by reason, and
-    `unaligned` the examples that lost their highlights. `cautions` say why numbers from this data may be wrong.
+    `unaligned` the examples that lost their highlights. `cautions` name what else the file held and was not read.
     """
 
     name: str
@@ -47,6 +48,7 @@ class Corpus:
     task: Task = NLI
     is_part: bool = False  # a limit may have left rows unread
     cautions: tuple[str, ...] = ()
+    label_order: tuple[str, ...] = ()  # the user's names for the labels 0, 1, 2 …
 
     @cached_property
     def texts(self) -> Texts:
@@ -71,28 +73,31 @@ def read_corpus(
     encoding: str | None = None,
     limit: int | None = None,
     model: Task | None = None,
+    needs_words: bool = True,
 ) -> Corpus:
     """As `read_pairs`. With the task of a `model`, the data must fit it, and takes its labels.
 
-    A row with an empty text is skipped, and so is a row of a file without a label if any other row has one. Both are
-    counted in a warning.
+    A row with an empty text is skipped, and so is a row of a file without a label if any other row has one. So are a
+    few rows with no spaces between their words, if the caller `needs_words`. All are counted in a warning.
     """
     limit = None if limit is None else whole_number(limit, "limit", least=1)
-    if offsets is not None and offsets not in UNITS:
-        raise KerasplausError(f"Unknown unit of offsets {quoted(offsets)}. Use {choices(UNITS)}.")
     name, is_list = source_name(source), not (isinstance(source, str | Path) or is_table(source))
     finder = Columns(name, columns, offsets)
     if isinstance(source, str | Path) or not is_list:
         rows = _gather(name, read_rows(source, columns=finder, encoding=encoding), limit)
+        require_stars(name, finder)
     elif columns:
         raise KerasplausError("`columns` says how to read a file or a table. Leave it out for a list.")
     else:
-        rows = [Row(example, item) for item, example in enumerate(as_examples(source)[:limit], 1)]
+        rows = [Row(example, item) for item, example in enumerate(as_examples(source), 1)]
+        rows = _gather(name, rows, limit) if limit else rows
     if not rows:
         raise KerasplausError(f"{name}: no usable pairs or texts. Each row needs a text, or a pair of sentences.")
     fields, unit = rows[0].example.fields, "item" if is_list else "line"
     if model is not None:
         require_fields(model.fields, fields, name=name)
+    if needs_words:
+        rows = without_unspaced(name, rows, unit)
 
     spellings = [tidy_label(row.example.label) if is_list else row.example.label for row in rows]
     cells = {cell: f"{unit} {rows[at].line}" for cell, at in _firsts(spellings).items() if cell is not None}
@@ -111,28 +116,33 @@ def read_corpus(
             if len(numbers) == limit:
                 break
     skipped = {reason: len(lines) for reason, lines in skipped_lines.items()}
-    account = "; ".join(f"{len(lines):,} with {reason} ({_where(lines)})" for reason, lines in skipped_lines.items())
+    account = "; ".join(f"{len(at):,} with {reason} ({where(at, unit)})" for reason, at in skipped_lines.items())
     if not numbers:
         raise KerasplausError(
             f"{name}: no usable {noun(fields)}s: {account}. Each row needs a {' and a '.join(fields)}."
         )
     count = len(numbers) + sum(skipped.values())
+    unaligned = count_unaligned(name, [rows[number] for number in numbers], count)
     if skipped:
         logger.warning("%s: skipped %s of %s rows: %s.", name, f"{count - len(numbers):,}", f"{count:,}", account)
-    if unaligned := [rows[number] for number in numbers if rows[number].unaligned]:
-        logger.warning(
-            f"{name}: the highlights of {len(unaligned):,} of {count:,} rows could not be aligned with their sentences "
-            f"({_where([row.line for row in unaligned])}). Those rows keep their labels and lose their highlights. "
-            f"On line {unaligned[0].line}, {unaligned[0].unaligned}."
-        )
-    examples = [_labelled(rows[number].example, labels[number]) for number in numbers]
     shown = short_name(source) if isinstance(source, str | Path) else f"{noun(fields)}s"
-    is_part = len(numbers) == limit
-    cautions = tuple(_cautions(shown, [rows[number] for number in numbers]))
+    cautions = tuple(f"{shown}: left out {what}: {number:,}." for what, number in finder.left_out.items())
     for caution in cautions:
         logger.warning("%s", caution)
-    sha256 = content_hash(examples)
-    return Corpus(shown, sha256, examples, numbers, count, skipped, len(unaligned), task, is_part, cautions)
+    examples = [_labelled(rows[number].example, labels[number]) for number in numbers]
+    return Corpus(
+        name=shown,
+        sha256=content_hash(examples),
+        examples=examples,
+        row_numbers=numbers,
+        rows=count,
+        skipped=skipped,
+        unaligned=unaligned,
+        task=task,
+        is_part=len(numbers) == limit,
+        cautions=cautions,
+        label_order=() if label_order is None else tuple(label_order),
+    )
 
 
 def read_pairs(
@@ -150,7 +160,7 @@ def read_pairs(
         source: a file, a table, `-` for standard input, or a built-in name such as `sample` or `esnli`.
         columns: the file's names for our columns, as in `{"text": "review"}`.
         label_order: the names of the labels 0, 1, 2 …
-        offsets: whether spans count `code-points` or `utf-16` units.
+        offsets: whether spans count `code-points` or `utf-16` units, and a CRLF in a CSV cell as `crlf-1` or `crlf-2`.
         encoding: that of a file that is not Unicode, such as `cp1251`.
         limit: keep only the first so many examples.
 
@@ -162,7 +172,13 @@ def read_pairs(
         ['entailment', 'neutral', 'contradiction']
     """
     return read_corpus(
-        source, columns=columns, label_order=label_order, offsets=offsets, encoding=encoding, limit=limit
+        source,
+        columns=columns,
+        label_order=label_order,
+        offsets=offsets,
+        encoding=encoding,
+        limit=limit,
+        needs_words=False,
     ).examples
 
 
@@ -180,25 +196,13 @@ def _gather(name: str, stream: Iterable[Row], limit: int | None) -> list[Row]:
                 row.line,
                 f"the data is over the limit of {MAX_ROWS:,} rows or {MAX_CHARACTERS:,} characters. Use a part of it.",
             )
-        if limit and row.problem is None:
+        if limit and row.problem is None and not any(map(looks_unspaced, example.texts)):
             usable += 1
             labelled += bool(example.label and not (example.fields == PAIR and example.label.lower() in NO_NLI_LABEL))
             # Under a label column, only a later row can tell whether the unlabelled ones are to be skipped.
             if (labelled if labelled or row.has_label_column else usable) == limit:
                 break
     return rows
-
-
-def _cautions(name: str, rows: list[Row]) -> Iterator[str]:
-    for doubt in dict.fromkeys(row.doubt for row in rows if row.doubt):
-        lines = [row.line for row in rows if row.doubt == doubt]
-        yield f"{name}: the spans of {len(lines):,} of {len(rows):,} rows ({_where(lines)}) {doubt}"
-    if unspaced := count_unspaced([text for row in rows for text in row.example.texts]):
-        yield (
-            f"{name}: {unspaced:,} of its sentences are in a script without spaces, such as Chinese, Japanese or Thai. "
-            "A whole clause is then one token, so a wrong map can score as perfect, and a model learns no words. "
-            "Segment the texts, and give each as a list of tokens with a mask."
-        )
 
 
 def _firsts(values: list[str | None]) -> dict[str | None, int]:
@@ -211,10 +215,6 @@ def _firsts(values: list[str | None]) -> dict[str | None, int]:
 
 def _labelled(example: Example, label: str | None) -> Example:
     return example if example.label == label else replace(example, label=label)
-
-
-def _where(lines: list[int]) -> str:
-    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:3]))}{', …' * (len(lines) > 3)}"
 
 
 def content_hash(examples: list[Example]) -> str:

@@ -1,16 +1,13 @@
 """Which task a file's labels make, and what each spelling of a label means."""
 
-import logging
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from kerasplaus.data.names import WHOLE_NUMBER, label_key
+from kerasplaus.data.names import WHOLE_NUMBER, as_option, label_key
 from kerasplaus.data.task import MAX_LABELS, NLI, NLI_SPELLINGS, PAIR, Task
 from kerasplaus.errors import KerasplausError, choices, listed, quoted
-
-logger = logging.getLogger(__name__)
 
 # SNLI writes "-" where its annotators disagree, Hugging Face -1, and MultiNLI's test files "hidden".
 NO_NLI_LABEL = {"-", "–", "—", "-1", "hidden"}
@@ -39,15 +36,17 @@ def read_labels(
     """The task, and the label that each distinct cell stands for. `cells` gives each the place where it first stood.
 
     `order` names the labels 0, 1, 2 … With a `model`, the task has the model's labels. `numbered` says that the file
-    itself states that its cells are such numbers.
+    itself states that its cells are such numbers. Without an `order`, a number is a name like any other.
 
     >>> read_labels("pairs.csv", PAIR, dict.fromkeys(["E", "0", "-"], "line 2"), ["c", "e", "n"], None)[1]
     {'E': 'entailment', '0': 'contradiction', '-': None}
     """
     given = None if order is None else Task.of(fields, order, source="--label-order")
     wanted = model and Task(fields, model.labels)
+    if given is None:
+        _require_order(name, fields, cells, wanted)
     task = given or (NLI if _is_nli(fields, cells, wanted) else wanted) or _own_task(name, fields, cells)
-    by_number = {str(number): task.find(label) for number, label in enumerate(order or task.labels)}
+    by_number = {str(number): task.find(label) for number, label in enumerate(order or ())}
 
     meanings: dict[str, str | None] = {}
     counted = numbered or any(task.find(cell) is None and cell in by_number for cell in cells)
@@ -62,11 +61,8 @@ def read_labels(
         if meanings[cell] is None and not (task == NLI and cell.lower() in NO_NLI_LABEL):
             if task is wanted:
                 raise _unmet(name, list(cells), task)
-            advice = f"Use {choices(task.labels)}" + ("" if given else ", or name other labels with --label-order")
+            advice = f"Use {choices(task.labels)}" + ("" if given else ", or name the labels with --label-order")
             raise KerasplausError(f"{name}, {place}: unknown label {quoted(cell)}. {advice}.")
-    if counted and not given:
-        reading = ", ".join(f"{number} {label}" for number, label in by_number.items())
-        logger.warning("%s: the labels are numbers, read as %s. Pass --label-order if they differ.", name, reading)
     if wanted is None or wanted == task:
         return task, meanings
     if unmet := [label for label in dict.fromkeys(meanings.values()) if label and not wanted.find(label)]:
@@ -74,11 +70,40 @@ def read_labels(
     return wanted, {cell: label and wanted.find(label) for cell, label in meanings.items()}
 
 
+def _require_order(name: str, fields: tuple[str, ...], cells: Mapping[str, str], model: Task | None) -> None:
+    """Refuse numbers that stand for names, since nothing says for which. A model's order need not be the data's."""
+    labels = {cell for cell in cells if fields != PAIR or cell.lower() not in NO_NLI_LABEL}
+    if not all(map(WHOLE_NUMBER.fullmatch, labels)):
+        return
+    as_snli = f"--label-order {as_option(NLI.labels)}"
+    if model is None and fields == PAIR and {"0", "2"} <= labels <= {"0", "1", "2"}:
+        raise KerasplausError(
+            f"{name}: the pairs are labelled {listed(sorted(cells))}, and corpora differ in what that means. For SNLI "
+            f"or MultiNLI pass {as_snli} or, to keep the numbers as names, --label-order {as_option(sorted(cells))}"
+        )
+    if model is not None and not all(map(model.find, labels)):
+        numbers = sorted(labels, key=int)
+        if model == NLI:
+            advice = f"Name the data's 0, 1 … in their order: for SNLI or MultiNLI, {as_snli}"
+        elif int(numbers[0]) >= 0 and int(numbers[-1]) < len(model.labels):
+            advice = (
+                f"Name the data's 0, 1 … in their order: if it is the model's, --label-order {as_option(model.labels)}"
+            )
+        else:
+            advice = (
+                "Count the data's from 0 and pass --label-order, or give the model's labels their numbers, in its "
+                f"order, as in --model-labels {as_option(numbers)}"
+            )
+        raise KerasplausError(
+            f"{name}: the labels are the numbers {listed(numbers)}, and the model's {listed(model.labels)}. {advice}"
+        )
+
+
 def _is_nli(fields: tuple[str, ...], cells: Mapping[str, str], model: Task | None) -> bool:
     if fields != PAIR or model not in (None, NLI):
         return False
     keys = {cell.lower() for cell in cells}
-    return not keys.isdisjoint(NLI.explained_labels) or keys <= {*NLI_SPELLINGS, *NO_NLI_LABEL, "0", "1", "2"}
+    return not keys.isdisjoint(NLI.explained_labels) or keys <= {*NLI_SPELLINGS, *NO_NLI_LABEL}
 
 
 def _own_task(name: str, fields: tuple[str, ...], cells: Mapping[str, str]) -> Task:
@@ -88,7 +113,10 @@ def _own_task(name: str, fields: tuple[str, ...], cells: Mapping[str, str]) -> T
         raise KerasplausError(f"{name}: over the limit of {MAX_LABELS:,} labels. Name the label column with --columns.")
     plain = Counter(map(_plain, labels))
     if alike := [label for label in labels if plain[_plain(label)] > 1]:
-        logger.warning("%s: %s are read as different labels. If they are one, spell it one way.", name, listed(alike))
+        raise KerasplausError(
+            f"{name}: the labels {listed(alike)} differ only in spaces or punctuation. If they are one, spell it one "
+            f"way. If not, pass --label-order {as_option(sorted(labels, key=str.casefold))}"
+        )
     return Task(fields, tuple(sorted(labels, key=int if all(map(WHOLE_NUMBER.fullmatch, labels)) else str.casefold)))
 
 

@@ -4,32 +4,53 @@ import re
 from bisect import bisect_left
 from typing import NamedTuple
 
-from kerasplaus.reading.cells import StoredText
+from kerasplaus.errors import KerasplausError, choices, quoted
 
-UNITS = ("code-points", "utf-16")
-
-UTF_16 = (
-    "mark other words if an emoji counts as two, as in the UTF-16 of doccano and JavaScript. It is counted as one, as "
-    "in Python. Say which is right with --offsets utf-16 or --offsets code-points."
-)
-CRLF = (
-    "mark other words if a CRLF line break in a cell counts as two characters, as in pandas. It is counted as one. "
-    "If two is right, save the table as JSON lines or Parquet."
-)
+CODE_POINTS, UTF_16 = UNITS = ("code-points", "utf-16")  # an emoji is one, or two
+CRLF_ONE, CRLF_TWO = LINE_BREAKS = ("crlf-1", "crlf-2")
 
 _TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
+
+
+class Offsets(NamedTuple):
+    """How spans count an emoji, and a CRLF line break inside a CSV cell. None where nobody has said."""
+
+    unit: str | None = None
+    crlf: str | None = None
+
+    @classmethod
+    def of(cls, option: str | None) -> "Offsets":
+        """From the user's `--offsets`.
+
+        >>> Offsets.of("crlf-2,utf-16")
+        Offsets(unit='utf-16', crlf='crlf-2')
+        """
+        words = [] if option is None else [word.strip().lower() for word in str(option).split(",")]
+        unit, crlf = (next((word for word in words if word in kind), None) for kind in (UNITS, LINE_BREAKS))
+        if not set(words) <= {unit, crlf}:
+            raise KerasplausError(
+                f"Unknown unit of offsets {quoted(option)}. Use {choices(UNITS)}, {choices(LINE_BREAKS)}, "
+                f"or one of each, as in {UTF_16},{CRLF_TWO}."
+            )
+        return cls(unit, crlf)
+
+    def __str__(self) -> str:
+        return ",".join(filter(None, self))
+
+    def allows(self, way: "Offsets") -> bool:
+        return all(ours is None or theirs in (None, ours) for ours, theirs in zip(self, way, strict=True))
 
 
 class Count(NamedTuple):
     """One way to count along a text."""
 
+    way: Offsets  # None for what the text does not have
     seconds: list[int]  # the offsets, in this count, of the second halves of the characters that count as two
-    doubt: str = ""  # what to tell the user if it marks other words than the count that is used
 
     def place(self, offset: int) -> int:
         """The same place in code points. Raises a ValueError if it lies inside a character.
 
-        >>> Count([1]).place(3)  # the b of "🙂 b"
+        >>> Count(Offsets(UTF_16), [1]).place(3)  # the b of "🙂 b"
         2
         """
         before = bisect_left(self.seconds, offset)
@@ -38,12 +59,12 @@ class Count(NamedTuple):
         return offset - before
 
 
-def possible_counts(stored: StoredText, unit: str | None) -> list[Count]:
-    """The count to use, and then the others that the text allows. `unit` is one of `UNITS`, if the user named it."""
-    wide = [] if unit == "code-points" else [match.start() for match in _TWO_UNITS.finditer(stored.text)]
-    ways = [(wide if unit else [], "")]
-    if wide and not unit:
-        ways.append((wide, UTF_16))
-    if stored.crlf:
-        ways += [([*doubles, *stored.crlf], CRLF) for doubles, _ in ways]
-    return [Count([at + k for k, at in enumerate(sorted(doubles), 1)], doubt) for doubles, doubt in ways]
+def possible_counts(text: str, crlf: tuple[int, ...] = ()) -> list[Count]:
+    """Every way to count along a text. `crlf` are the places of the line breaks that its file has as two characters."""
+    wide = [] if text.isascii() else [match.start() for match in _TWO_UNITS.finditer(text)]
+    counts = []
+    for unit in UNITS if wide else [None]:
+        for line_break in LINE_BREAKS if crlf else [None]:
+            doubles = [*(wide if unit == UTF_16 else ()), *(crlf if line_break == CRLF_TWO else ())]
+            counts.append(Count(Offsets(unit, line_break), [at + k for k, at in enumerate(sorted(doubles), 1)]))
+    return counts

@@ -13,7 +13,7 @@ from kerasplaus.reading.cells import BadRowError, as_text, list_or_cell, read_te
 from kerasplaus.reading.columns import Columns, Layout, Record, is_blank
 from kerasplaus.reading.formats.text import START, SURROGATE, WHOLE
 from kerasplaus.reading.labels import NO_MAJORITY, majority
-from kerasplaus.reading.markings import read_highlights
+from kerasplaus.reading.markings import look_for_stars, read_highlights
 from kerasplaus.reading.sources import Source, read_records, source_name
 
 
@@ -25,8 +25,8 @@ class Row:
     line: int
     problem: str | None = None  # why the example cannot be used
     unaligned: str | None = None  # why it lost its highlights
-    doubt: str | None = None  # why its spans may mean other words
     has_label_column: bool = False
+    is_tokenized: bool = False  # whether the file gave its texts as lists of tokens
 
 
 def read_rows(
@@ -91,15 +91,17 @@ def _read_row(record: Record, layout: Layout, columns: Columns, with_annotations
 
     problem = problem or record.left_out
     highlights: list[list[Flags]] = []
-    unaligned = doubt = None
+    unaligned = None
     if problem is None:
+        look_for_stars(record, layout, stored, columns)
         try:
-            highlights, doubt = read_highlights(record, layout, stored, columns.offsets)
+            highlights = read_highlights(record, layout, stored)
         except ValueError as error:
             unaligned = str(error)
     label = None if record.left_out else _label(record, layout, columns)
     example = KINDS[fields](_shared(texts[0]), *texts[1:], label, _id(record, layout), *by_field(highlights))
-    return Row(example, line, problem, unaligned, doubt, has_label_column=layout.label is not None)
+    is_tokenized = all(each.tokens is not None for each in stored)
+    return Row(example, line, problem, unaligned, layout.label is not None, is_tokenized)
 
 
 def _joined(rows: list[Row]) -> Row:
@@ -112,7 +114,7 @@ def _joined(rows: list[Row]) -> Row:
             return replace(row, example=KINDS[first.fields](*first.texts, label, first.id), problem=problem)
     highlights = by_field(annotator for row in rows for annotator in by_annotator(row.example))
     example = KINDS[first.fields](*first.texts, label, first.id, *highlights)
-    return replace(rows[0], example=example, problem=problem, doubt=next(filter(None, (r.doubt for r in rows)), None))
+    return replace(rows[0], example=example, problem=problem)
 
 
 def _label(record: Record, layout: Layout, columns: Columns) -> str | None:

@@ -1,20 +1,21 @@
 """From the name of some data to its records: which reader a source needs."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from importlib.resources import as_file, files
 from itertools import chain, islice
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from kerasplaus.errors import KerasplausError, choices, quoted
-from kerasplaus.reading.columns import Columns, Record
+from kerasplaus.errors import KerasplausError, choices, printable, quoted
+from kerasplaus.reading.columns import Columns, Line, Record
 from kerasplaus.reading.corpora import eraser, esnli, hatexplain, yelp_hat
 from kerasplaus.reading.corpora.downloads import fetch_all
 from kerasplaus.reading.formats.delimited import read_delimited
 from kerasplaus.reading.formats.json_records import JSON_START, read_json, with_required
 from kerasplaus.reading.formats.parquet import read_parquet
-from kerasplaus.reading.formats.streams import open_stream
+from kerasplaus.reading.formats.streams import Stream, open_streams, several_files
 from kerasplaus.reading.formats.tables import read_table
 from kerasplaus.reading.formats.text import numbered_lines, read_pieces
 from kerasplaus.reading.formats.workbooks import read_workbook
@@ -81,21 +82,37 @@ def _read_source(source: str | Path, columns: Columns, sample: int, encoding: st
 
 
 def _read_file(source: str | Path, columns: Columns, sample: int, encoding: str | None) -> Iterator[Record]:
-    with open_stream(source) as stream:
-        if stream.kind == "parquet":
-            yield from read_parquet(stream, columns, _is_converted)
-        elif stream.kind == "xlsx":
-            yield from read_workbook(stream, columns)
-        else:
-            pieces = read_pieces(stream, encoding, sample=sample, keep_crlf=True)
-            blank_lines, first = _first_text(pieces)
-            pieces = chain(("\n" for _ in range(blank_lines)), [first], pieces)
-            if not JSON_START.match(first):
-                yield from read_delimited(stream.name, numbered_lines(stream.name, pieces), columns, _is_converted)
-            elif eraser.is_annotation(first):
-                yield from eraser.read_annotations(Path(source), pieces, encoding)
-            else:
-                yield from read_json(stream.name, pieces)
+    with open_streams(source) as streams:
+        for number, stream in enumerate(streams):
+            if not stream.members:
+                yield from _read_stream(source, stream, columns, sample, encoding)
+                continue
+            # Only doccano's export is a zip of several files: one for each annotator.
+            member = printable(stream.members[number])
+            if not member.lower().endswith(".jsonl"):
+                raise several_files(stream)
+            named = replace(stream, name=f"{stream.name} ({member})")
+            for record in read_json(named.name, read_pieces(named, encoding, sample=sample)):
+                if not doccano.is_export(record):
+                    raise several_files(stream)
+                yield record._replace(line=Line(record.line, member))
+
+
+def _read_stream(
+    source: str | Path, stream: Stream, columns: Columns, sample: int, encoding: str | None
+) -> Iterator[Record]:
+    if stream.kind == "parquet":
+        return read_parquet(stream, columns, _is_converted)
+    if stream.kind == "xlsx":
+        return read_workbook(stream, columns)
+    pieces = read_pieces(stream, encoding, sample=sample, keep_crlf=True)
+    blank_lines, first = _first_text(pieces)
+    pieces = chain(("\n" for _ in range(blank_lines)), [first], pieces)
+    if not JSON_START.match(first):
+        return read_delimited(stream.name, numbered_lines(stream.name, pieces), columns, _is_converted)
+    if eraser.is_annotation(first):
+        return eraser.read_annotations(Path(source), pieces, encoding)
+    return read_json(stream.name, pieces)
 
 
 def _first_text(pieces: Iterator[str]) -> tuple[int, str]:

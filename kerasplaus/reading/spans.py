@@ -1,15 +1,16 @@
 """Highlights as character spans, in the forms that annotation tools export."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any, NamedTuple
 
 from kerasplaus.data.examples import Flags
 from kerasplaus.data.highlights import flag_spans
 from kerasplaus.data.tokens import token_spans
 from kerasplaus.errors import quoted
-from kerasplaus.reading.cells import StoredText
+from kerasplaus.reading.cells import BadRowError, StoredText
 from kerasplaus.reading.lists import parse_cell
-from kerasplaus.reading.offsets import UTF_16, Count, possible_counts
+from kerasplaus.reading.offsets import Count, Offsets, possible_counts
 
 
 class Span(NamedTuple):
@@ -30,38 +31,51 @@ def split_spans(cell: object) -> list[Any]:
     return list(value) if value and all(each is None or _holds_spans(each) for each in value) else [value]
 
 
-def read_spans(items: Sequence[Any], stored: StoredText, unit: str | None = None) -> tuple[Flags, str | None]:
-    """One annotator's flags, and a doubt if another way to count the offsets would give other flags.
+def read_spans(items: Sequence[Any], stored: StoredText, offsets: Offsets) -> Flags:
+    """One annotator's flags. `offsets` is all that is known of how their numbers count.
 
     `items` are `[start, end]`, `[start, end, name]` or `{"start": …, "end": …}`, or else every highlighted character's
-    offset. Raises a ValueError that says what is wrong with them.
+    offset. Raises a ValueError that says what is wrong with them, or a BadRowError if they can be read in two ways.
 
-    >>> read_spans([[0, 3, "POS"], {"start": 8, "end": 11, "text": "dog"}], StoredText("Big old dog"))
-    ((True, False, True), None)
+    >>> read_spans([[0, 3, "POS"], {"start": 8, "end": 11, "text": "dog"}], StoredText("Big old dog"), Offsets())
+    (True, False, True)
     """
     _refuse_masks(items, stored)
     are_offsets = len(items) > 0 and all(map(_is_whole, items))
     spans = _runs(items) if are_offsets else list(map(_span, items))
-    readings: dict[str, Flags] = {}  # by the doubt that each raises, which is "" for the count that is used
+    readings: dict[Offsets, Flags] = {}
     errors = []
-    for count in possible_counts(stored, unit):
+    counts = possible_counts(stored.text, stored.crlf)
+    for count in sorted(counts, key=lambda count: not offsets.allows(count.way)):
         try:
             places = [_place(span, stored.text, count) for span in spans]
             _check_borders(places, stored, are_offsets=are_offsets)
         except ValueError as error:
             errors.append(error)
             continue
-        flags = flag_spans(stored.text, places)
+        readings[count.way] = flag_spans(stored.text, places)
         if all(span.text is not None for span in spans):  # their own text has shown that this count is right
-            return flags, None
-        readings.setdefault(count.doubt, flags)
-    if "" not in readings:
-        if UTF_16 in readings:
-            raise ValueError(f"{errors[0]}. It fits if an emoji counts as two, as in doccano: pass --offsets utf-16")
-        if readings:
-            raise ValueError(f"{errors[0]}. It fits if CRLF counts as two, as in pandas: save the table as JSON lines")
-        raise errors[0]
-    return readings[""], next((doubt for doubt, flags in readings.items() if flags != readings[""]), None)
+            return readings[count.way]
+    if allowed := {way: flags for way, flags in readings.items() if offsets.allows(way)}:
+        return _agreed(allowed)
+    if readings:
+        raise ValueError(f"{errors[0]}. It fits if it is counted another way: pass --offsets {next(iter(readings))}")
+    raise errors[0]
+
+
+def _agreed(readings: dict[Offsets, Flags]) -> Flags:
+    """The flags that every way of counting gives."""
+    for one, other in combinations(readings, 2):
+        if readings[one] != readings[other]:
+            if one.unit != other.unit:
+                what, ways = "an emoji", "code-points counts as Python does, and utf-16 as JavaScript does"
+            else:
+                what, ways = "a CRLF line break", "crlf-2 counts as pandas does, and crlf-1 as an editor does"
+            raise BadRowError(
+                f"the spans mark other words if {what} counts as two characters than if it counts as one",
+                f"Pass --offsets {one} or --offsets {other}: {ways}.",
+            )
+    return next(iter(readings.values()))
 
 
 def _holds_spans(value: object) -> bool:
@@ -80,10 +94,17 @@ def _refuse_masks(items: Sequence[Any], stored: StoredText) -> None:
     if not any(lists) or any(value not in (0, 1, "0", "1") for each in lists for value in each):
         return
     if any(len(each) > 3 or len(each) == len(stored.words()) for each in lists):
-        # In "I agree", [[0, 1]] is exactly the first word.
-        if stored.tokens is None and [list(each) for each in lists] == [[0, 1]] and stored.words()[0] == (0, 1):
+        if stored.tokens is None and _is_first_word(items, stored.text):
             return
         raise ValueError(f"{quoted(items)} looks like a mask. Name its column FIELD_mask, and not FIELD_spans")
+
+
+def _is_first_word(items: Sequence[Any], text: str) -> bool:
+    """The span [[0, 1]] is exactly the first word of "I agree", and the offsets [0, 1] are that of "so dull"."""
+    _, end = token_spans(text)[0]
+    if _holds_spans(items):
+        return [list(each) for each in items] == [[0, end]]
+    return list(items) == list(range(end))
 
 
 def _span(span: object) -> Span:

@@ -10,7 +10,7 @@ from kerasplaus.data.examples import Pair
 from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError
 from kerasplaus.maps.supplied import read_map
-from kerasplaus.reading.corpus import Corpus
+from kerasplaus.reading.corpus import Corpus, read_corpus
 
 PAIRS = [Pair("Café open.", "It is", id=7), Pair("Dogs swim", "Wet", id="b")]
 WHOLE = [0.1, 0.2, 0.3, 0.4, 0.5, -1.0, 2.0, 3.0]
@@ -125,3 +125,18 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, message):
 def test_the_reader_loads_without_tensorflow():
     code = "import sys, kerasplaus.maps.supplied; print('tensorflow' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_a_map_that_stops_short_of_its_text_is_refused():
+    with pytest.raises(KerasplausError, match=r'they stop before "swim"\. If their model cut the text off'):
+        read([FIRST, record("[CLS] dogs [SEP]", [0, 1, 0], "wet", [1], id="b")])
+
+
+def test_a_predicted_number_needs_the_order_of_the_labels():
+    rows, maps = [{"premise": "Café open.", "hypothesis": "It is", "label": "e"}], [FIRST | {"predicted_label": 0}]
+    corpus = read_corpus(rows)
+    with pytest.raises(KerasplausError, match="--label-order"):
+        read_map(maps, corpus, corpus.texts, needed=np.ones(1, bool))
+    corpus = read_corpus(rows, label_order=["contradiction", "neutral", "entailment"])
+    [predicted] = read_map(maps, corpus, corpus.texts, needed=np.ones(1, bool)).predicted
+    assert corpus.task.labels[predicted] == "contradiction"

@@ -5,6 +5,7 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import compress
+from types import SimpleNamespace
 
 import pytest
 
@@ -87,9 +88,7 @@ class Handler(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         body = server.files[name]
-        if server.fault == "cut once" and "Range" in self.headers:
-            body = body[int(self.headers["Range"].removeprefix("bytes=").rstrip("-")) :]
-        self.send_response(200 if body is server.files[name] else 206)
+        self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         cut_now = server.fault == "cut once" and len(server.requests) == 1
@@ -125,6 +124,7 @@ def cache_path(tmp_path, monkeypatch):
 @pytest.fixture
 def server(cache_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))  # between its tries
     with Server() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -143,7 +143,9 @@ def esnli_server(server, monkeypatch):
     bodies = {
         "train": [
             train + "t1,neutral,A cat sits.,It is old.,w,A cat sits.,It is *old.*\nt2,neutral,A cat sits.,,w,,\n",
-            train + "t3,contradiction,A cat sits.,It runs.,w,A cat *sits.,It *runs.*\n",
+            train
+            + "t3,contradiction,A cat sits.,It runs.,w,A cat *sits.,It *runs.*\n"
+            + "t4,contradiction,A cat sits.,It flies.,w,A cat *sits.*,It *flies.*\n",
         ],
         "dev": [held_out + "\nd1,entailment,A dog runs.,It moves." + three],
         "test": [held_out + "\nx1,entailment,A dog runs.,It moves." + three],

@@ -13,7 +13,7 @@ PUBLISHED = {
     "SICK": "pair_ID\tsentence_A\tsentence_B\trelatedness_score\tentailment_judgment\n7\tP\tH\t4.5\tNEUTRAL",
     "ANLI": '{"uid": "7", "context": "P", "hypothesis": "H", "label": "n", "model_label": "e"}',
     "ANLI as a table": "context,statement,gold_label,uid\nP,H,n,7",
-    "Hugging Face": ",premise,hypothesis,label,idx\n0,P,H,1,7",
+    "Hugging Face": ",premise,hypothesis,label,idx\n0,P,H,neutral,7",
     "typed by hand": " ID , Premise ,HYPOTHESIS, Gold Label\n7, P , H , Neutral ",
 }
 

@@ -11,7 +11,6 @@ from kerasplaus.data.task import LABELS
 from kerasplaus.errors import KerasplausError
 from kerasplaus.reading import corpus as corpus_module
 from kerasplaus.reading.corpus import read_corpus, read_pairs
-from kerasplaus.training.splits import read_splits
 
 HEADER = "premise,hypothesis,label\n"
 MIXED = HEADER + "a,b,-\nc,d,neutral\n\ne,,neutral\nf,g,\nh,i,entailment\n"
@@ -43,8 +42,10 @@ def test_no_usable_pair_is_an_error(write, text):
 
 
 def test_a_row_that_cannot_be_aligned_keeps_its_label(write, caplog):
-    corpus = read_corpus(write("premise,hypothesis,label,premise_marked,hypothesis_marked\na b,c,e,*a b,*c*\n"))
-    (pair,) = corpus.examples
+    corpus = read_corpus(
+        write("premise,hypothesis,label,premise_marked,hypothesis_marked\na b,c,e,*a b,*c*\nd,f,e,*d*,f\n")
+    )
+    pair, _ = corpus.examples
     assert (pair.label, pair.premise_highlights, pair.hypothesis_highlights) == ("entailment", (), ())
     assert corpus.unaligned == 1
     assert "could not be aligned with their sentences (line 2)" in caplog.text
@@ -55,7 +56,7 @@ def test_the_hash_follows_the_content_and_not_its_spelling(write):
         return read_corpus(write(text)).sha256
 
     plain = sha256(HEADER + "a b,c,neutral\n")
-    assert sha256('{"sentence1": "a  b", "sentence2": "c", "label": 1}') == plain
+    assert sha256('{"sentence1": "a  b", "sentence2": "c", "label": "N"}') == plain
     assert sha256(HEADER + "a b,c,entailment\n") != plain
     assert sha256(HEADER + "a,b c,neutral\n") != plain
     assert sha256("premise,hypothesis,label,hypothesis_marked\na b,c,neutral,*c*\n") != plain
@@ -114,28 +115,10 @@ def test_numpy_values_are_taken_and_a_missing_sentence_is_named():
         Pair(None, "a")
 
 
-@pytest.mark.parametrize(
-    ("texts", "warns"),
-    [
-        (["汤很好喝，我们下周再来。", "服务太差了"], True),
-        (["ขนมร้านนี้อร่อยมาก จะมาอีก", "Good"], True),
-        (["このスープはとても美味しかった。 また来ます。"], True),
-        (["汤 很 好喝 ， 我们 下周 再 来 。", "这 是 中华人民共和国 最 好 的 饭店 之一"], False),
-        ([["ขนม", "ร้าน", "นี้", "อร่อย", "มาก"], ["この", "レストラン", "は", "美味しかっ", "た"]], False),
-        (["We had 麻婆豆腐 and tea", "국물이 정말 맛있었습니다"], False),
-    ],
-)
-def test_text_without_spaces_gets_a_caution(caplog, texts, warns):
-    corpus = read_corpus([{"text": text} for text in texts])
-    assert (len(corpus.cautions), "list of tokens" in caplog.text) == (warns, warns)
-
-
-def test_fit_score_and_describe_each_give_a_caution_once(caplog):
-    rows = [{"text": text, "label": text[0]} for text in ("汤很好喝，我们下周再来。", "服务太差了，我不会再来。")]
-    assert "without spaces" in kerasplaus.score(rows, model=None)["notes"][0]
-    assert "without spaces" in kerasplaus.describe(rows)["notes"][0]
-    read_splits(rows, None, seed=0)
-    assert caplog.text.count("without spaces") == 3
+def test_a_column_of_texts_is_taken_and_anything_else_is_named():
+    assert read_pairs(np.array([["a"], ["b"]])) == [kerasplaus.Text("a"), kerasplaus.Text("b")]
+    with pytest.raises(KerasplausError, match="Item 1 is not a text or a pair"):
+        read_pairs(np.array([["a", "b", "c"]]))
 
 
 def test_a_sentence_that_nobody_annotated_keeps_the_hash_that_stored_runs_hold():

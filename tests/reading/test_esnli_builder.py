@@ -17,6 +17,7 @@ def test_the_dataset_keeps_every_annotator_and_the_order_of_the_files(esnli_serv
     assert [(e["id"], e["label"], e["premise_highlights"].shape) for e in train] == [
         (b"t1", 1, (1, 4)),
         (b"t3", 2, (0, 4)),
+        (b"t4", 2, (1, 4)),
     ]
 
 
@@ -29,4 +30,4 @@ def test_a_corrupt_download_does_not_spoil_the_next_attempt(esnli_server):
         builder = EsnliHighlights(config="test")
         builder.download_and_prepare()
         assert builder.info.splits["test"].num_examples == 1
-    assert esnli_server.requests == ["esnli_test.csv"] * 2
+    assert esnli_server.requests == ["esnli_test.csv"] * 4  # three tries, and the one that works

@@ -17,11 +17,23 @@ def read(write):
     return read
 
 
-def test_the_assumed_order_of_numbers_is_said_once(read, caplog):
-    assert read(["0", "1.0", "2", "-1"]) == (NLI, ["entailment", "neutral", "contradiction"])
-    [message] = [message for message in caplog.messages if "numbers" in message]
-    assert "0 entailment, 1 neutral, 2 contradiction" in message
-    assert "--label-order" in message
+@pytest.mark.parametrize("model", [None, NLI])
+@pytest.mark.parametrize("cells", [["0", "1.0", "2", "-1"], ["0", "1", "2"]])
+def test_pairs_numbered_as_snlis_are_need_their_order(read, cells, model):
+    with pytest.raises(KerasplausError, match="--label-order entailment,neutral,contradiction"):
+        read(cells, model=model)
+    assert read(cells, model=model, label_order=NLI.labels) == (NLI, list(NLI.labels))
+
+
+def test_those_numbers_can_be_kept_as_names(read):
+    names = ["-1", "0", "1", "2"]
+    with pytest.raises(KerasplausError, match="as names, --label-order -1,0,1,2"):
+        read(names)
+    assert (
+        read(names, label_order=names)
+        == read(names, model=Task(PAIR, tuple(names)))
+        == (Task(PAIR, tuple(names)), names)
+    )
 
 
 def test_a_given_order_is_used_without_a_warning(read, caplog):
@@ -36,7 +48,7 @@ def test_an_order_must_name_each_label_once(read, order):
         read(["0"], label_order=order)
 
 
-@pytest.mark.parametrize("cell", ["maybe", "3", "0.5", "not_entailment", "True", "long\n" * 1000])
+@pytest.mark.parametrize("cell", ["maybe", "1", "3", "0.5", "not_entailment", "True", "long\n" * 1000])
 def test_a_stray_label_in_nli_gives_one_short_line(read, cell):
     with pytest.raises(KerasplausError, match=r'pairs\.csv, line 3: unknown label ".{1,60}"\. Use entailment.*\Z'):
         read(["neutral", cell, "Entailment"])
@@ -51,6 +63,8 @@ def test_xnlis_spelling_of_contradiction(read):
     [
         (PAIR, ["neutral", "Disagree", "agree", "AGREE"], ("agree", "Disagree", "neutral")),
         (PAIR, ["0", "10", "2", "-1"], ("-1", "0", "2", "10")),
+        (PAIR, ["1", "0"], ("0", "1")),
+        (SINGLE, ["0", "1", "2"], ("0", "1", "2")),
         (SINGLE, ["1.0", "-1", "0"], ("-1", "0", "1")),
         (SINGLE, ["neutral", "entailment", "-"], ("-", "entailment", "neutral")),
     ],
@@ -72,9 +86,13 @@ def test_a_models_labels_meet_the_datas_by_name(read, caplog):
 
 
 @pytest.mark.parametrize("fields", [PAIR, SINGLE])
-def test_other_numbers_count_along_the_models_labels_with_a_warning(read, caplog, fields):
-    assert read(["0", "1"], fields, model=SENTIMENT) == (Task(fields, SENTIMENT.labels), ["Positive", "Negative"])
-    assert "0 Positive, 1 Negative" in caplog.text
+def test_numbers_are_never_paired_with_a_models_names_by_position(read, fields):
+    with pytest.raises(KerasplausError, match="--label-order Positive,Negative"):
+        read(["0", "1"], fields, model=SENTIMENT)
+    with pytest.raises(KerasplausError, match="--model-labels 1,2"):
+        read(["2", "1"], fields, model=SENTIMENT)
+    with pytest.raises(KerasplausError, match="--label-order 1,2"):
+        read(["0", "1"], fields, model=Task((), ("1", "2")))
 
 
 @pytest.mark.parametrize(
@@ -101,9 +119,11 @@ def test_a_column_of_ids_is_not_taken_for_labels(read):
         read(range(1001), SINGLE)
 
 
-def test_labels_that_look_like_one_misspelt_get_a_warning(read, caplog):
-    read(["good", "A+", "A", "Good."], SINGLE)
-    assert '"Good.", "good" are read as different labels' in caplog.text
+def test_labels_that_look_like_one_misspelt_are_refused_until_they_are_named(read):
+    cells = ["good", "A+", "A", "Good."]
+    with pytest.raises(KerasplausError, match=r'"Good.", "good" differ only.* --label-order A,A\+,good,Good.'):
+        read(cells, SINGLE)
+    assert read(cells, SINGLE, label_order=cells)[1] == cells
 
 
 @pytest.mark.parametrize("names", [("1.0", "2.0", "3.0"), ("1", "2", "3")])

@@ -72,9 +72,9 @@ def test_a_mask_that_does_not_fit_is_reported_with_its_line(write, caplog, mask,
     assert f"On line 2, {cause}" in caplog.text
 
 
-def test_the_sentences_of_a_pair_need_the_same_annotators(caplog):
-    [pair] = read_pairs([{"premise": "a", "hypothesis": "b", "premise_mask": [[1], [0]], "hypothesis_mask": [1]}])
-    assert pair.highlights == ((), ()) and "the other 2" in caplog.text
+def test_the_sentences_of_a_pair_need_the_same_annotators():
+    with pytest.raises(KerasplausError, match="the other 2"):
+        read_pairs([{"premise": "a", "hypothesis": "b", "premise_mask": [[1], [0]], "hypothesis_mask": [1]}])
 
 
 @pytest.mark.parametrize("mask", [[0, -1], [0, 0.01], [0, 2], [0, None], [0, "B"], [[0, 1], [0.5, 1]], [0, [1]]])

@@ -47,4 +47,4 @@ def test_glove_is_checked_and_cached(server, monkeypatch):
     for _ in range(2):
         vectors = load_vectors("glove.840B", words={"dog"})
         assert (vectors.name, vectors.words, vectors.table.tolist()) == ("glove.840B", ["dog"], [[1, 2]])
-    assert len(server.requests) == 2
+    assert len(server.requests) == 4  # three tries, and the one that works

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kerasplaus import Text, read_pairs, tokenize
+from kerasplaus import KerasplausError, Text, read_pairs, tokenize
 from kerasplaus.data.highlights import flag_spans
 from kerasplaus.data.tokens import is_punctuation, token_spans
 
@@ -98,9 +98,15 @@ def test_a_cell_may_hold_several_annotators(save, marked):
         ("So very cold", [[0, 1, 1]], "looks like a mask"),
     ],
 )
-def test_numbers_that_count_words_are_not_taken_for_characters(caplog, text, spans, cause):
-    assert read_pairs([{"text": text, "text_spans": spans}])[0].text_highlights == ()
-    assert cause in caplog.text
+def test_numbers_that_count_words_are_not_taken_for_characters(text, spans, cause):
+    with pytest.raises(KerasplausError, match=cause):
+        read_pairs([{"text": text, "text_spans": spans}])
+
+
+def test_the_offsets_of_a_short_first_word_are_no_mask(marked):
+    cells = {"so dull": [0, 1], "no good at all": [0, 1], "No, thanks": [0, 1], "I": [0]}
+    rows = [{"text": text, "text_spans": spans} for text, spans in cells.items()]
+    assert list(map(marked, read_pairs(rows))) == [["so"], ["no"], ["no"], ["i"]]
 
 
 def test_a_spans_text_may_have_had_its_spaces_closed(marked):

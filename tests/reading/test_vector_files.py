@@ -38,6 +38,13 @@ def test_only_wanted_words_are_kept(write):
     assert read_vector_file(path, set())[1].shape == (0, 2)
 
 
+def test_words_in_another_code_page_need_its_name(write):
+    path = write("холодный 1 2\nвкусный 3 4\nофициант 5 6\n".encode("cp1251"))
+    with pytest.raises(KerasplausError, match="--encoding"):
+        read_vector_file(path)
+    assert read_vector_file(path, encoding="cp1251")[0][0] == "холодный"
+
+
 def test_a_word_cut_inside_a_character_does_not_spoil_the_file(write):
     assert as_dict(write(b"caf\xc3\xa9 1 2\nna\xc3 3 4\n"), {"café"}) == {"café": [1, 2]}
 

@@ -3,27 +3,19 @@
 import hashlib
 import logging
 import os
-import shutil
-import tempfile
+import sys
 import zipfile
 import zlib
 from dataclasses import dataclass
-from http import HTTPStatus
 from pathlib import Path
-from typing import IO
-
-from urllib3 import Retry
 
 from kerasplaus.errors import KerasplausError
-from kerasplaus.files import replacing, writing_in
-from kerasplaus.progress import progress
 
 logger = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 30.0
-BREAKS = 3  # that one download survives
+RETRIES = 2
 _HUB = "https://huggingface.co"
-RETRY = Retry(3, backoff_factor=0.5, status_forcelist=(429, 500, 502, 503, 504), raise_on_status=False)
 
 
 @dataclass(frozen=True)
@@ -73,21 +65,14 @@ def fetch(remote: RemoteFile, *, advice: str) -> Path:
     path = cache / remote.folder / remote.name
     try:
         for copy in filter(Path.is_file, [path, cache / remote.name]):
-            with copy.open("rb") as file:
-                # Unpacking a large zip takes a minute, and its reader tests the checksum again anyway.
-                if zipfile.is_zipfile(file) if remote.is_unhashed_zip else _is_intact(remote, file):
-                    return copy
+            # Unpacking a large zip takes a minute, and its reader tests the checksum again anyway.
+            if zipfile.is_zipfile(copy) if remote.is_unhashed_zip else _is_intact(remote, copy):
+                return copy
             logger.warning("%s is damaged, or is another file of that name, so it is not used.", copy)
-        cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=cache) as draft:  # it has no name, so a kill leaves nothing behind
-            _download(remote, draft)
-            if not _is_intact(remote, draft):
-                raise KerasplausError(f"{remote.address}: the download is corrupt: its checksum is wrong. {advice}")
-            draft.seek(0)
-            # The workers of a cluster may share the cache.
-            with writing_in(path.parent, wait=True), replacing(path) as whole, whole.open("wb") as file:
-                shutil.copyfileobj(draft, file)
-    except requests.RequestException as error:
+            if copy == path:
+                path.unlink(missing_ok=True)
+        _download(remote, path.parent)
+    except (requests.RequestException, ValueError) as error:
         raise KerasplausError(f"{remote.address}: cannot download ({_cause(error)}). {advice}") from error
     except OSError as error:
         raise KerasplausError(
@@ -103,45 +88,33 @@ def fetch_all(remotes: list[RemoteFile]) -> list[Path]:
     return [fetch(each, advice=f"Try again, or get {names} another way into {cache_folder()}") for each in remotes]
 
 
-def _download(remote: RemoteFile, draft: IO[bytes]) -> None:
-    """`RETRY` covers what fails before the answer starts. After a break in it, the rest is asked for."""
-    import requests
+def _download(remote: RemoteFile, folder: Path) -> None:
+    import pooch
 
-    logger.info("Downloading %s to %s", remote.address, cache_folder())
-    with requests.Session() as session, progress(remote.name, remote.max_bytes, "bytes") as advance:
-        for scheme in ("http://", "https://"):  # and not this address alone, since it may redirect to another host
-            session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=RETRY))
-        for tries_left in reversed(range(1 + BREAKS)):
-            rest = {"Range": f"bytes={draft.tell()}-", "Accept-Encoding": "identity"} if draft.tell() else {}
-            with session.get(remote.address, headers=rest, stream=True, timeout=TIMEOUT_SECONDS) as response:
-                response.raise_for_status()
-                if response.status_code != HTTPStatus.PARTIAL_CONTENT:
-                    advance(-draft.tell())
-                    draft.seek(0)
-                    draft.truncate()
-                try:
-                    for chunk in response.iter_content(2**16):
-                        advance(draft.write(chunk))
-                        if draft.tell() > remote.max_bytes:  # it is the wrong file, and may never end
-                            break
-                    return
-                except requests.RequestException:
-                    if not tries_left:
-                        raise
+    def download_and_check(url: str, draft: str, files: pooch.Pooch) -> None:
+        """The check is ours, since pooch knows neither git's ids nor a zip's checksums."""
+        Path(draft).unlink()  # pooch makes it private, and a cache may be shared
+        is_watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
+        pooch.HTTPDownloader(progressbar=is_watched, chunk_size=2**16, timeout=TIMEOUT_SECONDS)(url, draft, files)
+        if not _is_intact(remote, Path(draft)):
+            raise ValueError("what came is corrupt: its checksum is wrong")
+
+    files = pooch.Pooch(folder, "", {remote.name: None}, {remote.name: remote.address}, retry_if_failed=RETRIES)
+    files.fetch(remote.name, downloader=download_and_check)
 
 
-def _is_intact(remote: RemoteFile, file: IO[bytes]) -> bool:
-    size = file.seek(0, os.SEEK_END)
-    file.seek(0)
-    if remote.sha256 is not None:
-        return hashlib.file_digest(file, "sha256").hexdigest() == remote.sha256  # type: ignore[call-overload]
-    if remote.git_blob is not None:
-        blob = hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
-        return hashlib.file_digest(file, lambda: blob).hexdigest() == remote.git_blob  # type: ignore[call-overload]
+def _is_intact(remote: RemoteFile, path: Path) -> bool:
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        if remote.sha256 is not None:
+            return hashlib.file_digest(file, "sha256").hexdigest() == remote.sha256
+        if remote.git_blob is not None:
+            blob = hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
+            return hashlib.file_digest(file, lambda: blob).hexdigest() == remote.git_blob
     if not remote.is_unhashed_zip:
         return 0 < size <= remote.max_bytes
     try:
-        with zipfile.ZipFile(file) as archive:
+        with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None
     except (zipfile.BadZipFile, zlib.error, EOFError):
         return False
@@ -150,6 +123,8 @@ def _is_intact(remote: RemoteFile, file: IO[bytes]) -> bool:
 def _cause(error: Exception) -> str:
     import requests
 
+    if isinstance(error, ValueError):
+        return str(error)
     if isinstance(error, requests.HTTPError):
         return f"the server answered {error.response.status_code}"
     if isinstance(error, requests.Timeout) or "timed out" in str(error):  # in mid-download it is a ConnectionError

@@ -68,7 +68,7 @@ def _highlighted(annotation: dict[str, Any], docid: str, document: str) -> tuple
     mask = [0] * len(tokens)
     for evidence in (each for each in _evidences(annotation) if each["docid"] == docid):
         start, end = int(evidence["start_token"]), int(evidence["end_token"])
-        if not 0 <= start < end <= len(tokens):
+        if not 0 <= start <= end <= len(tokens):  # the film reviews have some evidence of length zero
             return tokens, ValueError(
                 f"the evidence [{start}, {end}] is not within the {len(tokens):,} tokens of {docid}"
             )

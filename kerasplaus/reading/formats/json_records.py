@@ -1,16 +1,17 @@
 """Records from JSON: one object a line, an array of objects, or an object from ids to objects.
 
-The whole file is never held in memory.
+The whole file is never held in memory. A streaming library does not serve here: ijson 3.6 gives no line numbers, and
+its C parser refuses the `NaN` that `json.dump` writes for a gap, an id of 2**63 or more, and a raw tab in a string.
 """
 
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 from kerasplaus.errors import KerasplausError, error_at
-from kerasplaus.reading.columns import Record, Require, has_columns
+from kerasplaus.reading.columns import Line, Record, Require, has_columns
 from kerasplaus.reading.formats.text import MAX_ROW, ROW_TOO_LONG
 
 # A bracket alone does not make JSON: a title above a table may read "[draft]".
@@ -55,14 +56,16 @@ def read_json(name: str, pieces: Iterator[str]) -> Iterator[Record]:
     cursor = _Cursor(name, pieces)
     if cursor.is_at_object_of_objects():
         cursor.take("{")
+        items = count(1)
         while not cursor.take("}"):
             key = cursor.key()
-            yield with_id(cursor.record(), key)
+            yield with_id(cursor.record(next(items)), key)
             cursor.take(",")
     while cursor.peek():
         if cursor.take("["):
+            items = count(1)
             while not cursor.take("]"):
-                yield cursor.record()
+                yield cursor.record(next(items))
                 if not cursor.take(",") and cursor.peek() != "]":
                     raise error_at(name, cursor.line, "the JSON array lacks a comma or its end. Is the file cut short?")
         else:
@@ -80,6 +83,7 @@ class _Cursor:
         self._at = 0
         self._ended = False
         self.line = 1
+        self._last_line = 1  # where the row before ended
 
     def peek(self) -> str:
         """The next character that is not a space, or "" at the end."""
@@ -112,23 +116,26 @@ class _Cursor:
         self._move(found.end())
         return _DECODER.decode(found[1])
 
-    def record(self) -> Record:
+    def record(self, item: int | None = None) -> Record:
+        """`item` is its number in an array or an object, which `json.dump` writes all on one line."""
         if self.peek() != "{":
             raise error_at(self._name, self.line, 'expected a JSON object, such as {"id": …, "label": …}.')
+        line = Line(self.line, f"item {item}") if item and self.line == self._last_line else self.line
         try:
             row, end = _DECODER.raw_decode(self._text, self._at)
         except RecursionError:
-            raise error_at(self._name, self.line, "the JSON is nested too deeply. Use flat objects.") from None
+            raise error_at(self._name, line, "the JSON is nested too deeply. Use flat objects.") from None
         except json.JSONDecodeError as error:
             stopped = len(self._text) if error.msg.startswith("Unterminated") else error.pos
             cause = f"invalid JSON ({error.msg.removesuffix(' at')}). Mend or remove the row."
-            raise error_at(self._name, self.line, ROW_TOO_LONG if stopped - self._at > MAX_ROW else cause) from error
+            raise error_at(self._name, line, ROW_TOO_LONG if stopped - self._at > MAX_ROW else cause) from error
         except ValueError as error:
-            raise error_at(self._name, self.line, "a number has too many digits. Put it in quotes.") from error
+            raise error_at(self._name, line, "a number has too many digits. Put it in quotes.") from error
         if end - self._at > MAX_ROW:
-            raise error_at(self._name, self.line, ROW_TOO_LONG)
-        record = Record(self.line, tuple(row), list(row.values()))
+            raise error_at(self._name, line, ROW_TOO_LONG)
+        record = Record(line, tuple(row), list(row.values()))
         self._move(end)
+        self._last_line = self.line
         return record
 
     def _move(self, to: int) -> None:

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Literal
@@ -38,6 +38,7 @@ class Stream:
     name: str
     kind: Literal["text", "parquet", "xlsx"]
     file: IO[bytes]
+    members: tuple[str, ...] = ()  # all the files of its zip, if that has several
 
     def peek(self, size: int) -> tuple[bytes, IO[bytes]]:
         """About `size` bytes that do not end inside a character, and a file that starts at the beginning again."""
@@ -50,6 +51,22 @@ class Stream:
 @contextmanager
 def open_stream(source: str | Path) -> Iterator[Stream]:
     """Open a path, or standard input for `-`. The content decides the format, whatever the file is called."""
+    with open_streams(source) as streams:
+        stream = next(streams)
+        if stream.members:
+            raise several_files(stream)
+        yield stream
+
+
+def several_files(stream: Stream) -> KerasplausError:
+    return KerasplausError(
+        f"{stream.name}: the zip holds {len(stream.members)} files ({listed(stream.members)}). Unpack it and name one."
+    )
+
+
+@contextmanager
+def open_streams(source: str | Path) -> Iterator[Iterator[Stream]]:
+    """As `open_stream`, with a stream for each file of a zip. Read one before you ask for the next."""
     name = "standard input" if source == "-" else str(source)
     try:
         with ExitStack() as stack:
@@ -101,21 +118,30 @@ def _chunks(file: IO[bytes], head: bytes) -> Iterator[bytes]:
         chunk = file.read(_CHUNK)
 
 
-def _unpack(name: str, file: IO[bytes], stack: ExitStack) -> Stream:
+def _unpack(name: str, file: IO[bytes], stack: ExitStack) -> Iterator[Stream]:
     head = file.read(_CHUNK)
     if head.startswith(b"\x1f\x8b"):
         packed = _Joined(_chunks(file, head))
         file = _guarded(name, gzip.GzipFile(fileobj=packed, mode="rb"), lambda: packed.count)
         head = file.read(_CHUNK)
-    if head.startswith(b"PK\x03\x04"):
-        whole = _rewound(name, file, head, stack)
-        archive = stack.enter_context(zipfile.ZipFile(whole))
-        if "xl/workbook.xml" in archive.namelist():
-            return Stream(name, "xlsx", whole)
-        member = stack.enter_context(_only_member(name, archive))
-        start = whole.tell()
-        file = _guarded(name, member, lambda: whole.tell() - start)
-        head = file.read(_CHUNK)
+    if not head.startswith(b"PK\x03\x04"):
+        yield _stream(name, file, head, stack)
+        return
+    whole = _rewound(name, file, head, stack)
+    archive = stack.enter_context(zipfile.ZipFile(whole))
+    if "xl/workbook.xml" in archive.namelist():
+        yield Stream(name, "xlsx", whole)
+        return
+    members = _members(name, archive)
+    for member in members:
+        try:
+            file = _guarded(name, stack.enter_context(archive.open(member)), whole.tell)
+        except RuntimeError as error:
+            raise KerasplausError(f"{name}: the zip has a password or a rare compression. Unpack it first.") from error
+        yield replace(_stream(name, file, file.read(_CHUNK), stack), members=members if len(members) > 1 else ())
+
+
+def _stream(name: str, file: IO[bytes], head: bytes, stack: ExitStack) -> Stream:
     if head.startswith(b"PAR1"):
         return Stream(name, "parquet", _rewound(name, file, head, stack))
     for magic, description in _OTHER_FORMATS.items():
@@ -129,7 +155,7 @@ def _guarded(name: str, unpacked: IO[bytes] | gzip.GzipFile, packed_so_far: Call
 
     def chunks() -> Iterator[bytes]:
         ahead: list[bytes] = []
-        start = 0
+        start = packed_so_far()
         while chunk := unpacked.read(_CHUNK):
             ahead.append(chunk)
             packed = packed_so_far() - start
@@ -155,17 +181,15 @@ def _rewound(name: str, file: IO[bytes], head: bytes, stack: ExitStack) -> IO[by
     return file
 
 
-def _only_member(name: str, archive: zipfile.ZipFile) -> IO[bytes]:
+def _members(name: str, archive: zipfile.ZipFile) -> tuple[str, ...]:
     members = [
         member
-        for member in archive.namelist()
-        if not member.endswith("/") and not PurePosixPath(member).name.startswith(".")  # macOS adds hidden files
+        for member in archive.infolist()
+        if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")  # macOS adds hidden files
     ]
-    if len(members) != 1:
-        raise KerasplausError(
-            f"{name}: the zip holds {len(members)} files ({listed(members)}). Unpack it and name one."
-        )
-    try:
-        return archive.open(members[0])
-    except RuntimeError as error:
-        raise KerasplausError(f"{name}: the zip has a password or a rare compression. Unpack it first.") from error
+    if not members:
+        raise KerasplausError(f"{name}: the zip holds no files. Check that it is the right one.")
+    # Many small files can be a bomb together. zipfile never unpacks more than the sizes that they declare.
+    packed, unpacked = sum(each.compress_size for each in members), sum(each.file_size for each in members)
+    check_expansion(name, packed=packed, unpacked=unpacked)
+    return tuple(member.filename for member in members)

@@ -1,6 +1,5 @@
 """Records from an .xlsx workbook, which is how people annotate pairs of their own."""
 
-import logging
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -13,14 +12,12 @@ from kerasplaus.reading.columns import MAX_TITLE_ROWS, Columns, Record, is_blank
 from kerasplaus.reading.formats.streams import MEGABYTE, Stream, check_expansion
 from kerasplaus.reading.formats.text import MAX_ROW, ROW_TOO_LONG
 
-logger = logging.getLogger(__name__)
-
 MAX_WORKBOOK = 256 * MEGABYTE
 _LAST_ROW = 1_048_576  # of any sheet that Excel can make
 
 
 def read_workbook(stream: Stream, columns: Columns) -> Iterator[Record]:
-    """Read the first sheet that has a header. Formulas give their saved values, and are never run."""
+    """Read the one sheet that has a header and rows. Formulas give their saved values, and are never run."""
     try:
         import openpyxl
     except ImportError as error:
@@ -60,10 +57,18 @@ def _records(name: str, sheets: list[Any], columns: Columns) -> Iterator[Record]
     if not tops:
         return
     with_texts = [(sheet, top) for sheet, top in tops if columns.texts_named(top[1]) == 1]
-    sheet, (header_line, header) = (with_texts or tops)[0]
+    with_data = [(sheet, top) for sheet, top in with_texts if any(line > top[0] for line, _ in _rows(name, sheet))]
+    if len(with_data) > 1:
+        raise KerasplausError(
+            f"{name}: each of the sheets {listed([sheet.title for sheet, _ in with_data])} holds data. "
+            "Put the rows that you want on one sheet, or save each sheet as a file of its own."
+        )
+    sheet, (header_line, header) = (with_data or with_texts or tops)[0]
     columns.require(header, header_line)
-    if others := [other.title for other, _ in with_texts[1:]]:
-        logger.warning("%s: only the sheet %s is read, and not %s.", name, quoted(sheet.title), listed(others))
+    for other, (_, cells) in tops:
+        if sum(map(bool, cells)) > 1 and columns.texts_named(cells) < 1:  # a table, such as a legend, and not notes
+            what = f"the rows of the sheet {quoted(other.title)}, which has no header like the data's"
+            columns.left_out[what] = sum(1 for _ in _rows(name, other))
     for number, cells in _rows(name, sheet):
         if number > header_line:
             yield Record(number, header, cells[: len(header)])  # a cell beyond the header is a note in the margin

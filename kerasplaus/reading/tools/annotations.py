@@ -1,17 +1,23 @@
 """What the tools have in common: several people annotate one text, and not all that they did is gold."""
 
-import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kerasplaus.data.names import tidy_label
 from kerasplaus.data.tokens import tokenize
 from kerasplaus.errors import error_at
-from kerasplaus.reading.columns import MAX_ANNOTATORS, Columns, Record, is_blank, within_row_limit
-
-logger = logging.getLogger(__name__)
+from kerasplaus.reading.columns import (
+    KNOWN_NAMES,
+    MAX_ANNOTATORS,
+    Columns,
+    Record,
+    has_columns,
+    is_blank,
+    within_row_limit,
+)
+from kerasplaus.reading.offsets import CODE_POINTS
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,12 +32,22 @@ class Annotation:
     could_mark: bool = True  # whether no spans means that the person marked nothing
     left_out: str | None = None  # why it is not gold
     person: str | None = None  # given by a tool that may ask one person several questions about a text
+    imported: dict[str, Any] = field(default_factory=dict)  # the cells that came with the text, if they are apart
 
 
 def gather(
-    name: str, records: Iterable[Record], columns: Columns, tool: str, read: Callable[[Record], Iterable[Annotation]]
+    name: str,
+    records: Iterable[Record],
+    columns: Columns,
+    tool: str,
+    read: Callable[[Record], Iterable[Annotation]],
+    unit: str = CODE_POINTS,
 ) -> Iterator[Record]:
-    """One record for each text, with its further annotators as `others`. `read` gives the annotations in a record."""
+    """One record for each text, with its further annotators as `others`.
+
+    `read` gives the annotations in a record, and `unit` is what the tool's spans count.
+    """
+    columns.tool_unit = unit
 
     def annotations_of(record: Record) -> list[Annotation]:
         try:
@@ -42,9 +58,26 @@ def gather(
 
     if columns.texts_only:  # a prediction is wanted for each of the file's rows
         firsts = (annotations_of(record)[0] for record in records)
-        return (Record(each.line, tuple(each.cells), list(each.cells.values())) for each in firsts)
+        return (_as_record(each.line, each.imported | each.cells) for each in firsts)
     annotations = [each for record in within_row_limit(name, records) for each in annotations_of(record)]
-    return _one_for_each(name, _by_text(annotations, columns))
+    return _one_for_each(name, _by_text(_with_imported(annotations), columns), columns)
+
+
+def _as_record(line: int, cells: dict[str, Any]) -> Record:
+    return Record(line, tuple(cells), list(cells.values()))
+
+
+def _with_imported(annotations: list[Annotation]) -> list[Annotation]:
+    """An imported column that has the name of some spans stays apart from them, as `data.NAME`."""
+    spans = {column for each in annotations for column in each.span_columns}
+    label_names = [column for column in spans if any(has_columns([column], name) for name in KNOWN_NAMES["label"])]
+    joined = []
+    for each in annotations:
+        names = {column: f"data.{column}" if column in spans else column for column in each.imported}
+        cells = {names[column]: cell for column, cell in each.imported.items()} | each.cells
+        labels = [names[column] for column in label_names if column in names]
+        joined.append(replace(each, cells=cells, label_columns=[*each.label_columns, *labels], imported={}))
+    return joined
 
 
 def _by_text(annotations: list[Annotation], columns: Columns) -> Iterable[list[Record]]:
@@ -85,16 +118,13 @@ def _settle_columns(annotations: list[Annotation], columns: Columns) -> tuple[st
     return tuple(filter(columns.is_used, header))
 
 
-def _one_for_each(name: str, tasks: Iterable[list[Record]]) -> Iterator[Record]:
+def _one_for_each(name: str, tasks: Iterable[list[Record]], columns: Columns) -> Iterator[Record]:
     """A text with no gold annotation stays as a row that is left out, so that it is counted."""
-    dropped: Counter[str] = Counter()
     for records in tasks:
         if len(records) > MAX_ANNOTATORS:
             raise error_at(name, records[0].line, f"over the limit of {MAX_ANNOTATORS:,} annotators. Keep fewer.")
         gold = [record for record in records if not record.left_out]
         if gold:
-            dropped.update(record.left_out for record in records if record.left_out)
+            reasons = filter(None, (record.left_out for record in records))
+            columns.left_out.update(f"annotations of texts that are kept, for {reason}" for reason in reasons)
         yield gold[0]._replace(others=gold[1:]) if gold else records[0]
-    if dropped:
-        account = "; ".join(f"{count:,} with {reason}" for reason, count in dropped.items())
-        logger.warning("%s: some texts are kept without one of their annotations: %s.", name, account)

@@ -1,11 +1,22 @@
 """Label Studio's exports. JSON has a record for each task; JSON-MIN, CSV and TSV have one for each annotation."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
+from kerasplaus.errors import error_at, quoted
 from kerasplaus.reading.columns import Columns, Record, has_columns, is_blank
 from kerasplaus.reading.lists import parse_cell
 from kerasplaus.reading.tools.annotations import Annotation, gather
+
+# With valueType="url", a task holds where its document is, and the export has no more than that.
+_STORED_FILE = re.compile(
+    r"(/data/(upload|local-files)/|/storage-data/|upload/\d+/|/tasks/\d+/(presign|resolve)/|(s3|gs|azure-\w+)://).+"
+    r"|https?://[^\s?]+\.txt(\?\S*)?"
+)
+_WEB_ADDRESS = re.compile(r"https?://\S+")
+_TEXTS_TO_TRY = 20  # a post may be a bare link, but not all of them
 
 
 def recognises(header: Sequence[str]) -> bool:
@@ -14,7 +25,45 @@ def recognises(header: Sequence[str]) -> bool:
 
 def convert(name: str, records: Iterable[Record], columns: Columns) -> Iterator[Record]:
     """Each control of the template is a column, under the name that it has there."""
-    return gather(name, records, columns, "Label Studio", _annotations)
+    if not (columns.texts_only or columns.is_chosen("label")):
+        records = _with_labels_intact(name, records)
+    return _with_documents(name, gather(name, records, columns, "Label Studio", _annotations), columns)
+
+
+def _with_labels_intact(name: str, records: Iterable[Record]) -> Iterator[Record]:
+    """A flat export has one `label` column, which keeps an imported class only in the rows that have no spans."""
+    has_spans = has_classes = False
+    for record in records:
+        has_spans |= _holds_regions(record.get("label"))
+        has_classes |= _is_class(record.get("label"))
+        if has_spans and has_classes:
+            raise error_at(
+                name,
+                record.line,
+                "this export has written the spans of the control `label` over the imported labels. "
+                "Export the project as JSON, which keeps both.",
+            )
+        yield record
+
+
+def _with_documents(name: str, records: Iterator[Record], columns: Columns) -> Iterator[Record]:
+    """The same records, unless their texts are only the addresses of texts."""
+    first = list(islice(records, _TEXTS_TO_TRY))
+    are_links = all(any(map(_WEB_ADDRESS.fullmatch, _texts(record, columns))) for record in first)
+    for record in chain(first, records):
+        for text in _texts(record, columns):
+            if _STORED_FILE.fullmatch(text) or (are_links and _WEB_ADDRESS.fullmatch(text)):
+                raise error_at(
+                    name,
+                    record.line,
+                    f"the text {quoted(text)} is the path or address of an uploaded file, and the export does not hold "
+                    "the file. Put each document's content in its place.",
+                )
+        yield record
+
+
+def _texts(record: Record, columns: Columns) -> list[str]:
+    return [str(record.cell(at)).strip() for at in columns.text_places(record.header)]
 
 
 def _is_task(header: Sequence[str]) -> bool:
@@ -30,7 +79,12 @@ def _annotations(record: Record) -> Iterator[Annotation]:
     cells = record.as_dict()
     spans = [column for column, cell in cells.items() if _holds_regions(cell)]
     was_annotated = not is_blank([record.get("annotation_id")])
-    yield Annotation(record.line, record.get("id"), cells, spans, could_mark=was_annotated)
+    imported = {column: cells.pop(column) for column in record.names("label") if _is_class(record.get(column))}
+    yield Annotation(record.line, record.get("id"), cells, spans, could_mark=was_annotated, imported=imported)
+
+
+def _is_class(cell: object) -> bool:
+    return cell is not None and not isinstance(parse_cell(cell), list)
 
 
 def _holds_regions(cell: object) -> bool:
@@ -46,7 +100,7 @@ def _of_task(record: Record) -> Iterator[Annotation]:
     data = {**parse_cell(record.get("data")), "id": task}
     annotations = parse_cell(record.get("annotations"))
     if not annotations:
-        yield Annotation(record.line, task, data, could_mark=False)
+        yield Annotation(record.line, task, {}, could_mark=False, imported=data)
     for annotation in annotations or []:
         spans: dict[str, list[Any]] = {}
         labels: dict[str, Any] = {}
@@ -57,4 +111,4 @@ def _of_task(record: Record) -> Iterator[Annotation]:
             elif result["type"] in ("choices", "rating") and value.get("start") is None:  # else it is about one span
                 labels[result["from_name"]] = value[result["type"]]
         left_out = "a cancelled annotation" if annotation.get("was_cancelled") else None
-        yield Annotation(record.line, task, data | spans | labels, list(spans), list(labels), left_out=left_out)
+        yield Annotation(record.line, task, spans | labels, list(spans), list(labels), left_out=left_out, imported=data)

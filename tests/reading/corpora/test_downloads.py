@@ -23,7 +23,7 @@ def test_a_failed_download_leaves_nothing_and_the_next_one_works(server, cache_p
         if fault == "stall":
             patch.setattr(downloads, "TIMEOUT_SECONDS", 0.2)
         fetch(remote, advice="Pass a file.")
-    assert list(cache_path.iterdir()) == []
+    assert list(cache_path.glob("*/*")) == []
     server.fault = None
     assert fetch(remote, advice="").read_bytes() == BODY
 
@@ -44,7 +44,7 @@ def test_a_damaged_copy_in_the_cache_is_replaced(server):
 def test_a_web_page_in_place_of_a_zip_is_refused(server, cache_path):
     with pytest.raises(KerasplausError, match="corrupt"):
         fetch(replace(server.publish("data.zip", b"<html>Sign in</html>"), sha256=None), advice="")
-    assert list(cache_path.iterdir()) == []
+    assert list(cache_path.glob("*/*")) == []
 
 
 def test_an_unusable_cache_folder_names_the_variable(server, cache_path):
@@ -68,19 +68,22 @@ def test_a_busy_server_is_asked_again(server):
     assert fetch(server.publish("data.csv", BODY), advice="").read_bytes() == BODY
 
 
-def test_a_download_that_breaks_goes_on_where_it_stopped(server, cache_path):
+def test_a_download_that_breaks_is_tried_again(server, cache_path):
     server.fault, body = "cut once", bytes(range(256)) * 2000
     assert fetch(server.publish("data.csv", body), advice="").read_bytes() == body
     assert (server.requests, [path.name for path in cache_path.glob("*/*")]) == (["data.csv"] * 2, ["data.csv"])
 
 
-def test_a_kill_would_leave_no_draft(server, cache_path, monkeypatch):
-    download, seen = downloads._download, []
-    monkeypatch.setattr(
-        downloads, "_download", lambda *given: download(*given) or seen.append(list(cache_path.iterdir()))
-    )
-    fetch(server.publish("data.csv", BODY), advice="")
-    assert seen == [[]]
+def test_a_file_gets_the_permissions_of_any_other(server, tmp_path):
+    (tmp_path / "other").touch()
+    assert fetch(server.publish("data.csv", BODY), advice="").stat().st_mode == (tmp_path / "other").stat().st_mode
+
+
+def test_a_cache_that_is_already_filled_needs_no_network(cache_path):
+    remote = downloads.RemoteFile("http://127.0.0.1/corpus/data.csv", len(BODY))
+    (cache_path / "7e3f555308d3").mkdir(parents=True)
+    (cache_path / "7e3f555308d3" / "data.csv").write_bytes(BODY)
+    assert fetch(remote, advice="").read_bytes() == BODY
 
 
 def test_hf_endpoint_names_a_mirror(server, monkeypatch):

@@ -54,9 +54,14 @@ def test_a_changing_query_is_the_hypothesis_and_has_no_highlights(read):
     assert found[1] == Pair("fine", "no", "no", "1", ((True,),), ())
 
 
-def test_faults_name_their_line(read, caplog):
-    assert read(annotation("b.txt", "?", "POS", ("b.txt", 0, 2)))[0].text_highlights == ()
-    assert "On line 1, the evidence [0, 2] is not within" in caplog.text
+def test_evidence_of_length_zero_marks_nothing_and_spoils_nothing(read, marked):
+    [text] = read(annotation("a.txt", "?", "NEG", ("a.txt", 2, 3), ("a.txt", 4, 4), ("a.txt", 6, 6)))
+    assert marked(text) == ["bad"]
+
+
+def test_faults_name_their_line(read):
+    with pytest.raises(KerasplausError, match=r"On line 1, the evidence \[0, 2\] is not within"):
+        read(annotation("b.txt", "?", "POS", ("b.txt", 0, 2)))
     with pytest.raises(KerasplausError, match=r'line 1: the folder has no document "\.\./val.jsonl"'):
         read(annotation("1", "?", "POS", docids=["../val.jsonl"]))
 

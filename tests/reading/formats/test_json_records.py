@@ -44,7 +44,7 @@ FAULTS = {
     "line 2: the JSON array lacks": f"[{ROW},\n{ROW}",
     "line 2: expected a JSON object": f'{ROW}\n"text"',
     "line 1: expected a JSON object": "[" * 100_000,
-    "line 1: the JSON is nested too deeply": '{"a":' * 100_000,
+    "line 1.*: the JSON is nested too deeply": '{"a":' * 100_000,
     "line 1: a number has too many digits": '{"id": ' + "9" * 5000 + "}",
     "line 2: the row is over the limit": f'{ROW}\n{{"premise": "' + "a" * 5_000_000,
 }
@@ -71,3 +71,18 @@ def test_a_row_that_starts_with_an_object_is_still_a_row(write):
 def test_an_object_of_rows_that_is_cut_short_is_an_error(write):
     with pytest.raises(KerasplausError, match="line 2: expected an id"):
         read_pairs(write('{"1": {"text": "a"},\n"2": {"text": "b"}'))
+
+
+def test_rows_that_share_a_line_are_told_apart(write, caplog):
+    rows = [{"text": text} for text in ("a", "b", "", "c", "")]
+    for data in (rows, dict(enumerate(rows))):
+        caplog.clear()
+        read_pairs(write(json.dumps(data)))
+        assert "(lines 1 (item 3), 1 (item 5))" in caplog.text
+    read_pairs(write(json.dumps(rows, indent=0)))
+    assert "(lines 8, 14)" in caplog.text
+
+
+def test_what_json_dump_writes_is_read(write):
+    row = {"id": 2**64, "text": "a", "label": float("nan")}
+    assert [(text.id, text.label) for text in read_pairs(write(json.dumps([row])))] == [(2**64, None)]

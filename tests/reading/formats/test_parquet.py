@@ -23,7 +23,10 @@ def export(tmp_path):
 def test_a_hugging_face_export_is_read(export):
     columns = {"label": [0, -1, 2], "premise": ["a", "a", "é"], "hypothesis": ["b", "c", "d"], "idx": [0, 1, 2]}
     path = export({**columns, "label_votes": [[0], [1], [2]]}, row_group_size=2)
-    assert read_pairs(path) == [Pair("a", "b", "entailment", 0), Pair("é", "d", "contradiction", 2)]
+    assert read_pairs(path, label_order=["entailment", "neutral", "contradiction"]) == [
+        Pair("a", "b", "entailment", 0),
+        Pair("é", "d", "contradiction", 2),
+    ]
 
 
 def test_delta_encoded_text_is_read(export):

@@ -66,3 +66,28 @@ def test_a_file_of_one_row_is_never_taken_for_another_encoding(write, encoding):
 
 def test_control_characters_do_not_make_a_small_file_binary(write):
     assert read_pairs(write("text\n\x1b[2Jcafé\0\0\0\n"))[0].text == "\x1b[2Jcafé"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Суп был холодный и совсем невкусный", "cp1251"),
+        ("Zupa była zimna, nie wrócę tu więcej", "cp1250"),
+        ("Η σούπα ήταν κρύα", "cp1253"),
+    ],
+)
+def test_another_code_page_is_refused_until_it_is_named(write, text, encoding):
+    path = write(("text\n" + f'"{text}"\n' * 3).encode(encoding))
+    with pytest.raises(KerasplausError, match=r"line 2: this is not utf-8.* looks like --encoding"):
+        read_pairs(path)
+    assert read_pairs(path, encoding=encoding)[0].text == text
+
+
+def test_a_named_encoding_does_not_spoil_a_file_that_is_utf_8(write):
+    assert read_pairs(write("text\nСуп\n"), encoding="cp1251")[0].text == "Суп"
+
+
+@pytest.mark.parametrize("encoding", ["cp9999", "hex", ""])
+def test_an_unknown_encoding_is_named(write, encoding):
+    with pytest.raises(KerasplausError, match="Unknown --encoding"):
+        read_pairs(write(TEXT.encode("cp1252")), encoding=encoding)

@@ -5,7 +5,7 @@ import pytest
 
 from kerasplaus.data.examples import Pair
 from kerasplaus.errors import KerasplausError
-from kerasplaus.reading.corpus import read_pairs
+from kerasplaus.reading.corpus import read_corpus, read_pairs
 from kerasplaus.reading.rows import read_rows
 
 openpyxl = pytest.importorskip("openpyxl")
@@ -28,9 +28,21 @@ def save(tmp_path):
 
 
 def test_the_table_is_found_behind_notes_and_titles(save, caplog):
-    (row,) = read_rows(save(notes=[["How to annotate"]], first=[["Batch 1"], [], *TABLE, [None, " "]], second=TABLE))
-    assert (row.example, row.line) == (Pair("a", "42", "0", 7), 4)
-    assert 'only the sheet "first" is read, and not "second"' in caplog.text
+    first = [["Batch 1"], [], *TABLE, [None, " "]]
+    (row,) = read_rows(save(notes=[["How to annotate"]], template=TABLE[:1], first=first))
+    assert (row.example, row.line, caplog.text) == (Pair("a", "42", "0", 7), 4, "")
+
+
+def test_a_second_sheet_of_data_is_refused(save):
+    with pytest.raises(KerasplausError, match='each of the sheets "first", "second" holds data'):
+        read_pairs(save(first=TABLE, second=[["Batch 2"], *TABLE]))
+
+
+def test_a_table_of_something_else_is_named_and_counted(save):
+    corpus = read_corpus(save(pairs=TABLE, legend=[["code", "meaning"], [0, "same"]]))
+    assert corpus.cautions == (
+        'pairs.xlsx: left out the rows of the sheet "legend", which has no header like the data\'s: 2.',
+    )
 
 
 def test_a_missing_column_is_named(save):

@@ -1,6 +1,8 @@
 import json
 
-from kerasplaus import read_pairs
+import pytest
+
+from kerasplaus import KerasplausError, read_pairs
 from kerasplaus.reading.corpus import read_corpus
 
 COLD, SOUP = ([{"label": "why", "start": start, "end": start + 4}] for start in (0, 5))
@@ -30,7 +32,8 @@ def test_the_nested_export_has_the_same_names(write, marked, caplog):
     answers = {"why": COLD, "mood": "bad", "comment": "Not sure"}
     responses = {question: [{"value": value, "user_id": "ann"}] for question, value in answers.items()}
     path = write(json.dumps([{"id": "a", "fields": {"text": "Cold soup"}, "metadata": {}, "responses": responses}]))
-    assert read_pairs(path)[0].label is None and '"mood.responses", "comment.responses" are not' in caplog.text
+    with pytest.raises(KerasplausError, match=r'"comment.responses" could hold the label.* label=mood.responses'):
+        read_pairs(path)
     [text] = read_pairs(path, columns={"label": "mood.responses"})
     assert (text.label, marked(text)) == ("bad", ["cold"])
 

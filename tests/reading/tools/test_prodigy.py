@@ -24,12 +24,12 @@ ROWS = [
 ]
 
 
-def test_only_accepted_rows_are_gold_and_annotators_share_a_text(save, marked, caplog):
+def test_only_accepted_rows_are_gold_and_annotators_share_a_text(save, marked):
     for columns in (None, {"text_spans": "spans", "label": "accept"}):
         corpus = read_corpus(save(ROWS), columns=columns)
         assert [(text.label, marked(text)) for text in corpus.examples] == [("bad", ["cold", "soup"])]
         assert corpus.skipped == {'the answer "reject"': 1, 'the answer "ignore"': 1}
-    assert 'without one of their annotations: 1 with the answer "reject"' in caplog.text
+        assert corpus.cautions[0].endswith('annotations of texts that are kept, for the answer "reject": 1.')
 
 
 def test_a_rejected_question_does_not_vote():
