@@ -87,7 +87,8 @@ def _require_order(name: str, fields: tuple[str, ...], cells: Mapping[str, str],
             advice = f"Name the data's 0, 1 … in their order: for SNLI or MultiNLI, {as_snli}"
         elif int(numbers[0]) >= 0 and int(numbers[-1]) < len(model.labels):
             advice = (
-                f"Name the data's 0, 1 … in their order: if it is the model's, --label-order {as_option(model.labels)}"
+                f"Name the data's 0, 1 … in their order, as in --label-order {as_option(model.labels)} "
+                f"if its 0 means {quoted(model.labels[0])}."
             )
         else:
             advice = (

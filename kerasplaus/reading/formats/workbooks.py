@@ -65,8 +65,8 @@ def _records(name: str, sheets: list[Any], columns: Columns) -> Iterator[Record]
         )
     sheet, (header_line, header) = (with_data or with_texts or tops)[0]
     columns.require(header, header_line)
-    for other, (_, cells) in tops:
-        if sum(map(bool, cells)) > 1 and columns.texts_named(cells) < 1:  # a table, such as a legend, and not notes
+    for other, (_, names) in tops:
+        if sum(map(bool, names)) > 1 and columns.texts_named(names) < 1:  # a table, such as a legend, and not notes
             what = f"the rows of the sheet {quoted(other.title)}, which has no header like the data's"
             columns.left_out[what] = sum(1 for _ in _rows(name, other))
     for number, cells in _rows(name, sheet):

@@ -16,7 +16,7 @@ def test_bare_esnli_downloads_only_the_test_split(esnli_server):
 
 def test_train_joins_its_two_files_and_survives_their_flaws(esnli_server):
     corpus = read_corpus("esnli:train")
-    assert [pair.id for pair in corpus.examples] == ["t1", "t3"]
+    assert [pair.id for pair in corpus.examples] == ["t1", "t3", "t4"]
     assert (corpus.skipped, corpus.unaligned) == ({"empty hypothesis": 1}, 1)
 
 
