@@ -1,7 +1,7 @@
 """Writing files and folders so that nothing is lost.
 
-Nothing that exists is replaced without `overwrite`, and no file that we did not write is deleted. A crash leaves the old
-version or the new one, never a part of either.
+Nothing that exists is replaced without `overwrite`, and no file that we did not write is deleted. A crash leaves the
+old version or the new one, never a part of either.
 """
 
 import hashlib

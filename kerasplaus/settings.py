@@ -10,7 +10,11 @@ from kerasplaus.errors import KerasplausError, choices
 ATTENTION_SCORES = ("general", "dot", "cosine", "additive")
 ACTIVATIONS = ("relu", "tanh")
 STRATEGIES = ("auto", "mirrored", "multi-worker")
-SAMPLES = 500  # copies of an example that LIME and SHAP run, unless the user says otherwise
+SEVERAL = 3  # a word in fewer distinct texts may be someone's secret, and a model folder lists its words
+
+
+class Suggested(float):
+    """A weight that a preset or an earlier model suggests. `fit` drops it if the data has nothing for it to act on."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +33,8 @@ class Settings:
         kept_share: for a spans-only model, set the threshold so that it reads this share of the dev tokens. By default
             the threshold is the one that agrees best with the dev highlights.
         train_vectors: False freezes the word vectors.
-        min_count: a training word with no vector stays unknown if it is rarer than this.
+        min_count: a training word stays unknown unless it is in this many distinct texts, or pairs with distinct
+            premises. Whoever gets the model can read its words. A word that has a vector needs at most 3.
         dropout: on the word vectors and before the classifier.
         epochs: of each pass.
         batch_size: over all devices together.
@@ -59,7 +64,7 @@ class Settings:
     spans_only: bool = False
     kept_share: float | None = None
     train_vectors: bool = True
-    min_count: int = 1
+    min_count: int = SEVERAL
     dropout: float = 0.2
 
     epochs: int = 5
@@ -102,9 +107,14 @@ class Settings:
         if not holds:
             raise KerasplausError(f"{name} is {getattr(self, name)!r}. It must be {wanted}.")
 
+    def inherited(self) -> "Settings":
+        """A trained model's settings, for a run on other data."""
+        weight, min_count = Suggested(self.highlight_weight), max(self.min_count, SEVERAL)
+        return dataclasses.replace(self, highlight_weight=weight, min_count=min_count)
+
     def continued(self) -> "Settings":
         """For adapting a trained model: a step small enough not to undo what it knows."""
-        return dataclasses.replace(self, learning_rate=min(self.learning_rate, 0.0005))
+        return dataclasses.replace(self.inherited(), learning_rate=min(self.learning_rate, 0.0005))
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> "Settings":
@@ -134,7 +144,7 @@ PRESETS = {
         learning_rate=0.0015,
         weight_decay=0.1,
         dev_map_weight=1.0,
-        highlight_weight=2.5,
+        highlight_weight=Suggested(2.5),
     ),
     "faithful": Settings(
         units=160,
@@ -147,7 +157,7 @@ PRESETS = {
         epochs=4,
         learning_rate=0.002,
         weight_decay=0.1,
-        highlight_weight=1.0,
+        highlight_weight=Suggested(1.0),
     ),
     "reviews": Settings(
         units=64,
@@ -158,7 +168,7 @@ PRESETS = {
         batch_size=32,
         learning_rate=0.004,
         dev_map_weight=1.0,
-        highlight_weight=2.0,
+        highlight_weight=Suggested(2.0),
     ),
 }
 SHIPPED = ("paper", "plausible", "faithful")

@@ -8,6 +8,7 @@ import numpy as np
 from kerasplaus.arrays import Array
 from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError, listed, quoted
+from kerasplaus.maps.explaining import shown_example
 
 _SUM_TOLERANCE = 0.02  # it admits half precision, and rounding to two places
 
@@ -22,7 +23,7 @@ def checked_probabilities(name: str, labels: Sequence[str], answer: Any, texts: 
             found = f"the shape {values.shape}"
         inputs = "1 input," if len(rows) == 1 else f"{len(rows)} inputs, the first of them"
         raise KerasplausError(
-            f"{returned} {found} for {inputs} {_shown(texts, rows[0])}. "
+            f"{returned} {found} for {inputs} {shown_example(texts, rows[0])}. "
             f"Return probabilities of shape ({len(rows)}, {len(labels)}), one column for each of {listed(labels)}."
         )
 
@@ -30,7 +31,7 @@ def checked_probabilities(name: str, labels: Sequence[str], answer: Any, texts: 
     if not finite.all():
         row = finite.argmin()
         raise KerasplausError(
-            f"{returned} NaN or infinity: {_numbers(values[row])} for the input {_shown(texts, rows[row])}. "
+            f"{returned} NaN or infinity: {_numbers(values[row])} for the input {shown_example(texts, rows[row])}. "
             "It must answer any input, even an empty one."
         )
     misfits = (values < -1e-6).any(axis=1) | (np.abs(values.sum(axis=1) - 1) > _SUM_TOLERANCE)
@@ -38,7 +39,7 @@ def checked_probabilities(name: str, labels: Sequence[str], answer: Any, texts: 
         row = misfits.argmax()
         raise KerasplausError(
             f"{returned} {_numbers(values[row])}, with the sum {values[row].sum():.3g}, for the input "
-            f"{_shown(texts, rows[row])}. Probabilities are from 0 to 1 and sum to 1: if these are logits, apply a "
+            f"{shown_example(texts, rows[row])}. Probabilities are from 0 to 1 and sum to 1: if these are logits, apply a "
             "softmax."
         )
     return values
@@ -57,7 +58,7 @@ def checked_map(name: str, answer: Any, texts: Texts) -> Array:
     if not finite.all():
         example = texts.examples.owner[finite.argmin()]
         raise KerasplausError(
-            f"The model {name} returned NaN or infinity in its map of the input {_shown(texts, example)}. "
+            f"The model {name} returned NaN or infinity in its map of the input {shown_example(texts, example)}. "
             "Choose another map, or leave that input out."
         )
     return weights
@@ -72,11 +73,6 @@ def _as_array(answer: Any) -> Array | None:
         return None if answer is None else np.array(answer, float)
     except (TypeError, ValueError):
         return None
-
-
-def _shown(texts: Texts, example: int) -> str:
-    [fields] = texts.take(np.array([example])).strings()
-    return " / ".join(quoted(field, width=80) for field in fields)
 
 
 def _numbers(values: Array) -> str:

@@ -25,7 +25,6 @@ from kerasplaus.maps.methods import METHODS
 from kerasplaus.metrics.scaling import min_max
 from kerasplaus.reading.formats.tables import is_table
 from kerasplaus.reading.rows import read_rows
-from kerasplaus.settings import SAMPLES
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +93,7 @@ class Classifier(ABC):
         *,
         method: str | None = None,
         check: bool = False,
-        samples: int = SAMPLES,
+        samples: int | None = None,
         seed: int = 0,
         label: str | None = None,
     ) -> list[Explanation]:
@@ -104,7 +103,7 @@ class Classifier(ABC):
             pairs: as for `predict`.
             method: one of `self.methods`. By default `attention`, or `erasure` for a model that has none.
             check: also run the model on the marked words alone, and on all but those.
-            samples: how many copies of an example LIME and SHAP may run.
+            samples: how many copies of an example LIME and SHAP may run. By default 4 a token, and at least 500.
             seed: for those samples. With the same examples and seed, the maps are those that `score` measures.
             label: the label whose probability is explained. By default, each example's predicted label.
 

@@ -2,19 +2,20 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from kerasplaus.classifiers.classifier import Classifier
 from kerasplaus.classifiers.load import prepare
-from kerasplaus.classifiers.ours.trained import Trained
+from kerasplaus.classifiers.ours.trained import NO_KNOWN_WORD, Trained
 from kerasplaus.data.examples import Example
 from kerasplaus.data.task import require_fields
+from kerasplaus.data.texts import Texts
 from kerasplaus.maps.methods import find_method
 from kerasplaus.reading.rows import Row, held_to, read_rows
 from kerasplaus.reading.sources import source_name
-from kerasplaus.settings import SAMPLES
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ def predict(
     columns: Mapping[str, str] | None = None,
     method: str | None = None,
     check: bool = False,
-    samples: int = SAMPLES,
+    samples: int | None = None,
     seed: int = 0,
 ) -> Iterator[dict[str, Any]]:
     """One record for every row, in order and in constant memory. An unusable row has an `error` and no label."""
@@ -46,6 +47,8 @@ def predict(
     explaining: dict[str, Any] = {"method": method, "check": check, "samples": samples, "seed": seed}
     longest = classifier.max_tokens if isinstance(classifier, Trained) else None
     for chunk in _chunks(held_to(longest, chain(first, rows))):
+        if isinstance(classifier, Trained):
+            chunk = _without_foreign(chunk, classifier)
         answers = _answers(classifier, [row.example for row in chunk if not row.problem], explaining)
         for row in chunk:
             if row.problem:
@@ -65,6 +68,13 @@ def _answers(classifier: Classifier, examples: list[Example], explaining: dict[s
     for example, row in zip(examples, classifier.predict(examples), strict=True):
         texts, labels = dict(zip(example.fields, example.texts, strict=True)), list(classifier.labels)
         yield {"label": labels[row.argmax()], "probabilities": row.tolist(), **texts, "labels": labels}
+
+
+def _without_foreign(rows: list[Row], model: Trained) -> list[Row]:
+    """The same rows, with a problem for each in which the model knows no word."""
+    usable = [row.example for row in rows if not row.problem]
+    foreign = iter(model.knows_no_word(Texts.of(usable)) if usable else [])
+    return [replace(row, problem=NO_KNOWN_WORD) if not row.problem and next(foreign) else row for row in rows]
 
 
 def _chunks(rows: Iterator[Row]) -> Iterator[list[Row]]:

@@ -28,7 +28,7 @@ from kerasplaus.settings import ACTIVATIONS, ATTENTION_SCORES, PRESETS, STRATEGI
 @click.option("--saturate/--no-saturate", default=None, help="Let many words share the top weight, for long texts.")
 @click.option("--spans-only/--no-spans-only", default=None, help="Give the label from the marked words alone.")
 @click.option("--kept-share", type=float, help="With --spans-only, read this share of the words.")
-@click.option("--min-count", type=int, help="A word with no vector stays unknown if it is rarer than this.")
+@click.option("--min-count", type=int, help="A new word must be in this many distinct texts.")
 @click.option("--train-vectors/--freeze-vectors", default=None)
 @click.option("--dropout", type=float)
 @click.option("--epochs", type=int)
@@ -65,7 +65,7 @@ def fit(preset: str | None, **given: Any) -> None:
     elif begun:
         base = begun.settings
     elif given["init"]:
-        base = read_folder(given["init"]).settings
+        base = read_folder(given["init"]).settings.inherited()
         if base.spans_only or not changes["spans_only"]:  # a new selector starts from nothing, and needs the full step
             base = base.continued()
     if changes["spans_only"] is False:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from kerasplaus.data.names import split_names
-from kerasplaus.settings import SAMPLES, SHIPPED
+from kerasplaus.settings import SHIPPED
 
 MODEL_HELP = f"A folder, {', '.join(SHIPPED)}, FILE.onnx or hf:NAME"
 DATA_HELP = "A file, - for standard input, sample[:reviews], esnli[:SPLIT] or yelp-hat[:SPLIT]."
@@ -73,7 +73,7 @@ prompt = click.option(
 )
 vectors = click.option("--vectors", default="bundled", show_default=True, help="bundled, glove.840B or a file.")
 samples = click.option(
-    "--samples", type=int, default=SAMPLES, show_default=True, help="Copies of an example for LIME and SHAP."
+    "--samples", type=int, help="Copies of an example for LIME and SHAP. Default: 4 a token, and at least 500."
 )
 seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

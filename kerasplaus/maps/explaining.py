@@ -14,6 +14,7 @@ from kerasplaus.maps.methods import Method, find_method
 from kerasplaus.maps.model import Model
 from kerasplaus.maps.probe import Probe
 from kerasplaus.maps.samples import checked_samples
+from kerasplaus.maps.steadiness import why_unsteady
 from kerasplaus.metrics.scaling import sum_to_one
 
 log = logging.getLogger(__name__)
@@ -25,13 +26,18 @@ def explain_texts(
     *,
     method: str | None,
     check: bool,
-    samples: int,
+    samples: int | None,
     seed: int,
     label: str | None,
     unknown: Array | None = None,
     spans_only: bool = False,
+    is_steady: bool = False,
 ) -> Explanations:
-    """`unknown` flags the tokens that are new to the model, and `spans_only` says that it reads only what it marks."""
+    """The last three arguments are what is known of our own models.
+
+    `unknown` flags the tokens that are new to it, `spans_only` says that it reads only what it marks, and `is_steady`
+    that it never answers at random.
+    """
     chosen, labels = find_method(model.methods[0] if method is None else method), model.task.labels
     chosen.require_of(model)
     samples, seed = checked_samples(samples), whole_number(seed, "seed", least=0)
@@ -41,8 +47,12 @@ def explain_texts(
 
     asker = Asker(model)
     probabilities, attention = asker.first_pass(texts)
+    if not is_steady and (cause := why_unsteady(asker, texts, probabilities)):
+        raise KerasplausError(cause)
     probe = Probe(asker, texts, probabilities, attention, label=place, seed=seed, samples=samples)
     weights, numbers = chosen.make_map(probe)
+    for example in texts.examples.owner[np.isnan(weights)][:1]:
+        raise KerasplausError(f"{chosen.title} cannot explain {shown_example(texts, example)}: {chosen.why_undefined}.")
     if doubt := chosen.doubt(probe, numbers):
         log.warning("%s", doubt)
     marked = model.marked(texts, weights, chosen.name)
@@ -82,9 +92,7 @@ def _place_of(label: str, model: Model, method: Method) -> int:
     if found is None:
         raise KerasplausError(f"Unknown label {quoted(label)}. Use one of {listed(model.task.labels)}.")
     if not method.explains_a_label:
-        log.warning(
-            f"{method.title} is the same map whatever the label. For one label's, use a method such as erasure."
-        )
+        log.warning(f"{method.title} is the same map whatever the label. For one label's, use --method erasure.")
     return model.task.labels.index(found)
 
 
@@ -102,3 +110,9 @@ def _reading(text: str, tokens: list[str], weights: Array, offsets: Array, marke
 def _unknown_words(readings: dict[str, Reading], flags: tuple[Array, ...]) -> list[str]:
     words = (word for each, own in zip(readings.values(), flags, strict=True) for word in compress(each.tokens, own))
     return list(dict.fromkeys(words))
+
+
+def shown_example(texts: Texts, example: int) -> str:
+    """One example, for a message."""
+    [fields] = texts.take(np.array([example])).strings()
+    return " / ".join(quoted(field, width=80) for field in fields)

@@ -13,9 +13,12 @@ import numpy as np
 from kerasplaus.arrays import Array, Numbers
 from kerasplaus.maps.probe import Probe
 
-POINTS = (8, 24, 72)
-TOLERANCE = 0.01  # an example that misses completeness by more is done again with more points
-UNTRUSTED = 0.05  # and if it still misses by more than this, the user is warned
+# How many points each try has, and the completeness error above which an example goes on to the next.
+TRIES = ((8, 0.01), (24, 0.01), (72, 0.05), (216, 0.05), (648, 0.05))
+INCOMPLETE = (
+    f"even with {TRIES[-1][0]} points, the weights do not add up to the change in probability within {TRIES[-1][1]}. "
+    "Erasure and SHAP have no such error"
+)
 
 
 def gradient_norm_map(probe: Probe) -> tuple[Array, Numbers]:
@@ -30,21 +33,19 @@ def gradient_map(probe: Probe) -> tuple[Array, Numbers]:
     return slopes, {}
 
 
-def integrated_gradients_map(
-    probe: Probe, *, points: tuple[int, ...] = POINTS, tolerance: float = TOLERANCE
-) -> tuple[Array, Numbers]:
+def integrated_gradients_map(probe: Probe, *, tries: tuple[tuple[int, float], ...] = TRIES) -> tuple[Array, Numbers]:
     """Integrated gradients (Sundararajan and others, 2017), and their completeness error.
 
     An example's weights should add up to F(its words) − F(the blank input), and the error is how far they miss, in
-    probability. The integral is a Gauss-Legendre sum over `points[0]` points. An example whose error is above
-    `tolerance` is done again with the next number in `points`, and may still be above it after the last.
+    probability. The integral is a Gauss-Legendre sum, over more points in each of the `tries`. An example that fails
+    the last has no map: its weights are NaN.
     """
     texts, pending = probe.texts, np.arange(len(probe.texts))
     _, blank = _gradients(probe, "integrated gradients, baseline", None, scales=np.zeros(1), shares=np.ones(1))
     rise = probe.confidence - blank
 
     weights, errors = np.zeros(texts.sentences.size), np.zeros(len(texts))
-    for count in points:
+    for count, tolerance in tries:
         nodes, shares = np.polynomial.legendre.leggauss(count)  # on [-1, 1]
         title = f"integrated gradients, {count} points"
         integral, _ = _gradients(probe, title, pending, scales=(nodes + 1) / 2, shares=shares / 2)
@@ -54,16 +55,11 @@ def integrated_gradients_map(
         if not len(pending):
             break
 
-    return weights, {"completeness_error": {"mean": float(errors.mean()), "max": float(errors.max())}}
-
-
-def doubt_about_completeness(probe: Probe, numbers: Numbers) -> str | None:
-    if (worst := numbers["completeness_error"]["max"]) <= UNTRUSTED:
-        return None
-    return (
-        f"Integrated gradients miss completeness by over {UNTRUSTED}, and by {worst:.2f} at worst: the weights do not "
-        "add up to the change in probability. Do not trust those maps; erasure and SHAP have no such error."
-    )
+    weights[texts.examples.tokens_of(pending)] = np.nan
+    errors = np.delete(errors, pending)
+    return weights, {
+        "completeness_error": {"mean": float(errors.mean()), "max": float(errors.max())} if len(errors) else {}
+    }
 
 
 def _gradients(probe: Probe, title: str, examples: Array | None, *, scales: Array, shares: Array) -> list[Array]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from kerasplaus.arrays import Array, Numbers
 from kerasplaus.maps.probe import Probe
+from kerasplaus.maps.samples import samples_for
 
 KERNEL_WIDTH = 25
 RIDGE = 1.0
@@ -11,10 +12,13 @@ RIDGE = 1.0
 
 def lime_map(probe: Probe, random: np.random.Generator) -> tuple[Array, Numbers]:
     """The sampling, the kernel and the ridge regression are those of the `lime` package for text, by position."""
-    masks = (sample_masks(size, probe.samples, random) for size in probe.texts.examples.lengths)
-    found = probe.deletions.drops("lime", masks, probe.samples * len(probe.texts))
+    counts = samples_for(probe.texts, probe.samples)
+    masks = (
+        sample_masks(size, count, random) for size, count in zip(probe.texts.examples.lengths, counts, strict=True)
+    )
+    found = probe.deletions.drops("lime", masks, int(counts.sum()))
     weights = [fit_lime(kept, -drops) for kept, drops in found]
-    return np.concatenate(weights), {"samples": probe.samples}
+    return np.concatenate(weights), {"samples": int(counts.max())}
 
 
 def sample_masks(tokens: int, samples: int, random: np.random.Generator) -> Array:

@@ -27,6 +27,7 @@ class Method:
         stream: for a method that draws samples, a number of its own, from 7 up. With the user's seed it starts a
             random generator, which `function` gets too.
         doubt: from the probe and those numbers to any reason not to trust the map.
+        why_undefined: what it means if an example's weights are NaN.
     """
 
     name: str
@@ -38,6 +39,7 @@ class Method:
     explains_a_label: bool = True
     stream: int | None = None
     doubt: Callable[[Probe, Numbers], str | None] = lambda probe, numbers: None
+    why_undefined: str = "its weights are not numbers"
 
     def require_of(self, model: Model) -> None:
         if self.needs is not None and not model.offers(self.needs):
@@ -96,7 +98,7 @@ _ALL = [
         "that slope, summed from a blank input",
         gradients.integrated_gradients_map,
         needs="gradients",
-        doubt=gradients.doubt_about_completeness,
+        why_undefined=gradients.INCOMPLETE,
     ),
     Method("erasure", "Erasure", "the effect of deleting each word", erasure.erasure_map),
     Method("lime", "LIME", "a linear fit to random deletions", lime.lime_map, stream=4, doubt=doubt_about_samples),

@@ -9,7 +9,6 @@ from kerasplaus.arrays import Array
 from kerasplaus.data.texts import Texts
 from kerasplaus.maps.asking import Asker
 from kerasplaus.maps.deletions import Deletions
-from kerasplaus.settings import SAMPLES
 
 
 @dataclass
@@ -23,7 +22,7 @@ class Probe:
         attention: its attention on them, if that came with the answers.
         label: the place of the label to explain. By default each example's predicted one.
         seed: for the methods that draw samples.
-        samples: how many they may draw for an example.
+        samples: how many they may draw for an example. By default that grows with the example.
         merge: whether a word takes the `max` or the `sum` of its pieces' attention.
     """
 
@@ -33,7 +32,7 @@ class Probe:
     attention: Array | None = None
     label: int | None = None
     seed: int = 0
-    samples: int = SAMPLES
+    samples: int | None = None
     merge: str = "max"
 
     @cached_property

@@ -1,23 +1,41 @@
-"""How many copies of an example LIME and SHAP may run."""
+"""How many copies of an example LIME and SHAP run."""
 
-from kerasplaus.arrays import Numbers
+import numpy as np
+
+from kerasplaus.arrays import Array, Numbers
 from kerasplaus.data.task import noun
+from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError, whole_number
 from kerasplaus.maps.probe import Probe
 
+FEWEST, FOR_EACH_TOKEN = 500, 4  # by default. A regression needs more copies than it has tokens to weigh.
 MAX_SAMPLES = 100_000
+MAX_CELLS = 100_000_000  # copies times tokens, of one example: its regression then takes about 2 GB
 
 
-def checked_samples(samples: object) -> int:
-    number = whole_number(samples, "number of samples", least=3)
-    if number > MAX_SAMPLES:
+def checked_samples(samples: object) -> int | None:
+    number = None if samples is None else whole_number(samples, "number of samples", least=3)
+    if number and number > MAX_SAMPLES:
         raise KerasplausError(f"The number of samples is over the limit of {MAX_SAMPLES:,}. Use fewer.")
     return number
 
 
+def samples_for(texts: Texts, samples: int | None) -> Array:
+    """For each example: the number that the user gave, or else one that grows with its tokens."""
+    lengths = texts.examples.lengths
+    counts = np.maximum(FEWEST, FOR_EACH_TOKEN * lengths) if samples is None else np.full(len(texts), samples)
+    longest = lengths.argmax()
+    if counts[longest] * lengths[longest] > MAX_CELLS:
+        raise KerasplausError(
+            f"{counts[longest]:,} samples of a {noun(texts.fields)} of {lengths[longest]:,} tokens are too many for "
+            f"LIME and SHAP. Use erasure, or pass --samples {MAX_CELLS // lengths[longest]}."
+        )
+    return counts
+
+
 def doubt_about_samples(probe: Probe, numbers: Numbers) -> str | None:
     texts = probe.texts
-    if long := (2 * texts.examples.lengths > probe.samples).sum():
-        some = f"{long:,} of {len(texts):,} {noun(texts.fields)}s"
-        return f"{some} have under two samples a token: too few. Raise --samples."
-    return None
+    if probe.samples is None or not (long := (2 * texts.examples.lengths > probe.samples).sum()):
+        return None
+    some = f"{long:,} of {len(texts):,} {noun(texts.fields)}s"
+    return f"{some} have under two samples a token: too few. Raise --samples, or leave it out."

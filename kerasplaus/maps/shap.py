@@ -9,6 +9,7 @@ import numpy as np
 
 from kerasplaus.arrays import Array, Numbers
 from kerasplaus.maps.probe import Probe
+from kerasplaus.maps.samples import samples_for
 
 
 def shap_map(probe: Probe, random: np.random.Generator) -> tuple[Array, Numbers]:
@@ -16,18 +17,19 @@ def shap_map(probe: Probe, random: np.random.Generator) -> tuple[Array, Numbers]
 
     They are exact if the samples are enough for all 2ⁿ subsets of its n tokens.
     """
-    sizes = probe.texts.examples.lengths.tolist()
+    counts = samples_for(probe.texts, probe.samples)
+    sizes = list(zip(probe.texts.examples.lengths.tolist(), counts.tolist(), strict=True))
     kernels: deque[Array] = deque()  # of the examples that the probe has taken and not yet answered
 
     def masks() -> Iterator[Array]:
-        for size in sizes:
-            kept, kernel = _subsets(size, probe.samples, random)
+        for size, count in sizes:
+            kept, kernel = _subsets(size, count, random)
             kernels.append(kernel)
             yield kept
 
-    found = probe.deletions.drops("shap", masks(), sum(min(2**size, probe.samples) for size in sizes))
+    found = probe.deletions.drops("shap", masks(), sum(min(2**size, count) for size, count in sizes))
     weights = [_solve(kept, kernels.popleft(), drops) for kept, drops in found]
-    return np.concatenate(weights), {"samples": probe.samples}
+    return np.concatenate(weights), {"samples": int(counts.max())}
 
 
 def _subsets(n: int, samples: int, random: np.random.Generator) -> tuple[Array, Array]:

@@ -42,7 +42,7 @@ class Options:
     explainers: str | Iterable[str]
     maps: Mapping[str, MapSource]
     merge: str
-    samples: int
+    samples: int | None
     signed: str
     prior: Corpus | None
 

@@ -28,7 +28,6 @@ from kerasplaus.report.scores import ModelRecord
 from kerasplaus.scoring.request import Options
 from kerasplaus.scoring.saved_runs import KEYS, write_run
 from kerasplaus.scoring.study import Study, study_maps, study_model
-from kerasplaus.settings import SAMPLES
 
 
 def score(
@@ -44,7 +43,7 @@ def score(
     explainers: str | Iterable[str] = (),
     maps: Mapping[str, str | Path | Sequence[Mapping[str, Any]]] | None = None,
     merge: str = "max",
-    samples: int = SAMPLES,
+    samples: int | None = None,
     signed: str = "keep",
     prior: Source | None = None,
     limit: int | None = None,
@@ -71,7 +70,7 @@ def score(
         explainers: more maps of the model, by the names in its `methods`, such as `gradient_norm`, `erasure` or `shap`.
         maps: maps made elsewhere, by name. Each is a file like `maps.jsonl`, or a list of such records.
         merge: a word takes the `max` or the `sum` of the weights of its pieces in those maps, and in attention.
-        samples: how many copies of an example LIME and SHAP may each run.
+        samples: how many copies of an example LIME and SHAP may each run. By default 4 a token, and at least 500.
         signed: negative weights are rescaled with the rest (`keep`), set to 0 (`positive`) or made `absolute`.
         prior: data with highlights, from which the `word_prior` baseline is made.
         limit: use only the first so many examples.

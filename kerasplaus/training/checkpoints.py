@@ -68,6 +68,7 @@ def save_checkpoint(progress: Progress, vocabulary: Vocabulary, folder: Path) ->
     if progress.selector:
         record["selector_history"] = progress.selector.history
         lists |= {"selector_state": progress.selector.state, "selector_best": progress.selector.best}
+    record["sizes"] = {name: len(each) for name, each in lists.items()}
     arrays: dict[str, Any] = {f"{name}_{i}": array for name, each in lists.items() for i, array in enumerate(each)}
     with replacing(folder / CHECKPOINT) as draft, draft.open("wb") as file:
         np.savez(file, record=np.frombuffer(json.dumps(record).encode(), np.uint8), **arrays)
@@ -77,7 +78,11 @@ def load_checkpoint(folder: Path) -> Progress:
     with _opened(folder) as (record, stored):
 
         def arrays(name: str) -> list[Array]:
-            return [stored[f"{name}_{i}"] for i in range(sum(key.startswith(name) for key in stored))]
+            size = record["sizes"][name] if record["sizes"] else sum(key.startswith(name) for key in stored)
+            return [stored[f"{name}_{i}"] for i in range(size)]
+
+        if stored.zip.testzip() is not None:  # NumPy would read a damaged header, and stop short of the checksum
+            raise zipfile.BadZipFile
 
         run = record["run"]
         progress = Progress(run, record["history"], arrays("state"), arrays("best"), record["stopped"])
@@ -108,5 +113,7 @@ def _opened(folder: Path) -> Iterator[tuple[dict[str, Any], Any]]:
             if record["format"] > FORMAT:
                 raise KerasplausError(f"{path}: this checkpoint has the newer format {record['format']}. Upgrade.")
             yield checkpoint_record(record), stored
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+    except (KerasplausError, MemoryError):
+        raise
+    except Exception as error:  # one wrong bit can make zipfile or NumPy raise nearly anything
         raise KerasplausError(f"{path}: the checkpoint is damaged. Start again with --overwrite.") from error

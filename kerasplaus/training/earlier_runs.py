@@ -1,7 +1,8 @@
-"""Resuming a run whose checkpoint an earlier release wrote, with no vocabulary in it. This needs no TensorFlow."""
+"""Resuming a run that an earlier release began. This needs no TensorFlow."""
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from kerasplaus.data.texts import Texts
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.models.stored.folder import ModelFolder, read_folder, shipped_path
+from kerasplaus.models.stored.migrations import EARLIER_DEFAULTS
+from kerasplaus.settings import Settings
 from kerasplaus.training.checkpoints import Begun
 
 # The releases that wrote format 1 shipped another `plausible`: how many of `plausible_words.txt` each had, and its
@@ -27,6 +30,16 @@ def read_parent(init: str | Path, begun: Begun | None) -> ModelFolder:
     count, unknown_scale = _SECOND_PLAUSIBLE if "min_count" in begun.run else _FIRST_PLAUSIBLE  # the first lacked it
     words = (shipped_path("earlier") / "plausible_words.txt").read_bytes().decode().splitlines()[:count]
     return replace(parent, vocabulary=Vocabulary(words, unknown_scale), settings=begun.settings, has_weights=False)
+
+
+def keeping_earlier_defaults(asked: Settings, begun: Settings) -> Settings:
+    """The same command gives other settings once a default has changed. The run keeps those that it began with."""
+    kept: dict[str, Any] = {
+        name: earlier
+        for name, earlier in EARLIER_DEFAULTS.items()
+        if getattr(begun, name) == earlier and getattr(asked, name) == getattr(Settings(), name)
+    }
+    return replace(asked, **kept)
 
 
 def words_of_format_2(texts: Texts, vectors: WordVectors, min_count: int) -> list[str]:

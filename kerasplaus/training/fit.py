@@ -1,9 +1,11 @@
 """`kerasplaus fit`: files in, a model folder out. All that can be checked is checked before TensorFlow is imported."""
 
+import logging
 import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +14,18 @@ from kerasplaus.classifiers.ours.trained import Trained
 from kerasplaus.data.task import PAIR, Task
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.errors import KerasplausError
-from kerasplaus.files import require_apart, require_local, writing_in
-from kerasplaus.models.stored.folder import HASHES, KEYS, WORDS, ModelFolder, holds_model, read_folder
+from kerasplaus.files import require_apart, require_local, require_unused, writing_in
+from kerasplaus.models.stored.folder import FILES, ModelFolder, holds_model, read_folder
+from kerasplaus.models.stored.migrations import IN_DEV, run_record
 from kerasplaus.reading.pretrained_vectors import load_vectors
 from kerasplaus.reading.sources import Source
-from kerasplaus.settings import ARCHITECTURE, Settings
+from kerasplaus.resuming import unfinished
+from kerasplaus.settings import ARCHITECTURE, Settings, Suggested
 from kerasplaus.training.checkpoints import CHECKPOINT, Begun, read_beginning
-from kerasplaus.training.earlier_runs import read_parent
+from kerasplaus.training.earlier_runs import keeping_earlier_defaults, read_parent
 from kerasplaus.training.splits import Split, nothing_to_teach, read_splits
+
+log = logging.getLogger(__name__)
 
 
 def fit(
@@ -46,6 +52,7 @@ def fit(
         data: a file, several files, a name such as `esnli`, a table, or a list of `Pair`s or `Text`s.
         out: the model folder to write.
         dev: examples that choose the epoch, the threshold and the temperature. By default, a tenth of `data`.
+            Any that are in `data` too are not trained on.
         settings: the model's shape and how it is trained. By default `Settings()`, or those of `init`, or
             those that a resumed run began with.
         vectors: the word vectors: `bundled`, `glove.840B` or a file.
@@ -75,7 +82,9 @@ def fit(
     require_local(out)
     begun = beginning(out, resume=resume, overwrite=overwrite)
     parent = None if init is None else read_parent(init, begun)
-    settings = _settings_for(settings or (begun.settings if begun else None), parent)
+    if begun:
+        settings = keeping_earlier_defaults(settings or begun.settings, begun.settings)
+    settings = _settings_for(settings, parent)
     chief = True
     # Only TensorFlow can tell which of several workers writes. Once it is imported, the caller may be in a scope too.
     if strategy not in ("auto", "mirrored") or "tensorflow" in sys.modules:
@@ -86,17 +95,20 @@ def fit(
         chief = strategies.is_chief(strategy)
 
     with writing_in(out) if chief else nullcontext():
-        if chief and not (resume or overwrite):
-            _require_unused(out)
         inputs = [item for each in (data, dev) for item in (each if isinstance(each, list | tuple) else [each])]
-        require_apart([*inputs, vectors, teacher], [out / name for name in (*KEYS, WORDS, HASHES, CHECKPOINT)])
+        require_apart([*inputs, vectors, teacher], [out / name for name in (*FILES, CHECKPOINT)])
+        if chief and not begun:
+            _require_room(out, overwrite=overwrite)
         options: dict[str, Any] = {"limit": limit, "columns": columns, "label_order": label_order, "teacher": teacher}
-        options["offsets"] = offsets
+        options |= {"offsets": offsets, "keep_overlap": begun is not None and not run_record(begun.run)[IN_DEV]}
         training, held = read_splits(data, dev, seed=settings.seed, task=parent.task if parent else None, **options)
         word_vectors = _vectors_for(vectors, training, held)
         _require_possible(settings, training.task, word_vectors)
         if settings.spans_only and not (settings.heuristic_weight or training.has_maps):
             raise nothing_to_teach(training.task)
+        dropped = _idle_weights(settings, training, begun)
+        if dropped:
+            settings = replace(settings, highlight_weight=0.0)
 
         require_eager_tensorflow()
         from kerasplaus.classifiers.ours.opening import open_folder
@@ -108,7 +120,7 @@ def fit(
         require_short_enough(training.texts, align=settings.align, name="The training data")
         require_short_enough(held.texts, align=settings.align, name="The dev data")
         watchers = checked_callbacks(callbacks or [], judges_attention=held.has_maps and not settings.spans_only)
-        run = TrainingRun(out, settings, training, held, word_vectors, parent, watchers, begun)
+        run = TrainingRun(out, settings, training, held, word_vectors, parent, watchers, begun, dropped)
         run.carry_out(choose_strategy(strategy))
         return open_folder(read_folder(out))
 
@@ -130,12 +142,28 @@ def _settings_for(settings: Settings | None, parent: ModelFolder | None) -> Sett
     return settings
 
 
-def _require_unused(out: Path) -> None:
+def _require_room(out: Path, *, overwrite: bool) -> None:
     finished = holds_model(out)
-    if (out / CHECKPOINT).exists():
-        raise KerasplausError(f"{out} holds an unfinished run. Continue it with --resume, or use --overwrite.")
-    if finished:
+    if not overwrite and (out / CHECKPOINT).exists():
+        raise unfinished(out)
+    if not overwrite and finished:
         raise KerasplausError(f"{out} already holds a model. Choose another --out, or replace it with --overwrite.")
+    require_unused([out / name for name in FILES], overwrite=overwrite)
+
+
+def _idle_weights(settings: Settings, training: Split, begun: Begun | None) -> dict[str, float]:
+    """A highlight weight with no highlight to act on. A model must not be saved as taught when it was not."""
+    weight = settings.highlight_weight
+    if not weight or training.has_maps or (begun and begun.settings.highlight_weight):
+        return {}
+    if not isinstance(weight, Suggested):
+        columns = " and ".join(f"{field}_marked" for field in training.task.fields)
+        raise KerasplausError(
+            f"--highlight-weight is {weight:g}, and no training example has highlights. Add {columns}, name your "
+            "columns with --columns, or leave the weight out."
+        )
+    log.warning(f"No training example has highlights, so the map is not taught: the weight of {weight:g} is dropped.")
+    return {"highlight_weight": float(weight)}
 
 
 def _vectors_for(source: str | Path, training: Split, dev: Split) -> WordVectors:

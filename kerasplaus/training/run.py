@@ -4,8 +4,8 @@ import dataclasses
 import json
 import logging
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,8 @@ from kerasplaus.drawing.saving import save_figure
 from kerasplaus.drawing.training_curve import draw_training_curve
 from kerasplaus.errors import KerasplausError, listed
 from kerasplaus.files import publishing
-from kerasplaus.models.stored.folder import KEYS, ModelFolder, example_hashes
+from kerasplaus.models.stored.folder import CURVE, KEYS, ModelFolder, example_hashes
+from kerasplaus.models.stored.migrations import IN_DEV, run_record
 from kerasplaus.models.stored.saved_model import export
 from kerasplaus.resuming import cannot_resume, require_same_run
 from kerasplaus.settings import Settings
@@ -56,6 +57,7 @@ class TrainingRun:
     parent: ModelFolder | None  # the model to continue
     callbacks: Sequence[keras.callbacks.Callback] = ()
     begun: Begun | None = None  # of the run that this one resumes
+    dropped: Mapping[str, float] = field(default_factory=dict)  # suggested weights that had nothing to act on
 
     @in_float32()
     def carry_out(self, strategy: tf.distribute.Strategy) -> None:
@@ -66,7 +68,7 @@ class TrainingRun:
         if self.begun and (out / CHECKPOINT).exists():
             progress = self._resumed(self.begun, identity, starts)
         elif self.begun:
-            self._require_same(self.begun, identity)
+            require_same_run(run_record(self.begun.run), identity, out)
             log.info(f"{out} is already finished.")
             return
 
@@ -92,8 +94,6 @@ class TrainingRun:
         settings, vocabulary = self.settings, starts[0].vocabulary
         examples = Examples.of(self.training, vocabulary, settings, self.vectors if settings.heuristic_weight else None)
         dev = Examples.of(self.dev, vocabulary, settings)
-        if settings.highlight_weight and not examples.highlights.any():
-            log.warning("No training example has highlights, so --highlight-weight does nothing.")
         log.info(f"Training on {len(examples.texts):,} {noun(examples.task.fields)}s, on {describe_devices(strategy)}.")
 
         def checkpoint() -> None:
@@ -115,17 +115,13 @@ class TrainingRun:
             if not any(array.shape == starts[0].table.shape for array in progress.best):
                 raise cannot_resume(self.out, "it began with another --init or other --vectors")
             identity = identity | {_STARTING_WEIGHTS: progress.run.get(_STARTING_WEIGHTS)}
-        self._require_same(begun, identity)
+        require_same_run(run_record(begun.run), identity, self.out)
         progress.run = identity
         if progress.selector and not progress.history:
             log.info(f"Resuming after epoch {len(progress.selector.history)} of the selector.")
         else:
             log.info(f"Resuming after epoch {len(progress.history)}.")
         return progress
-
-    def _require_same(self, begun: Begun, identity: dict[str, Any]) -> None:
-        labels = {"the labels": identity["the labels"]}  # the first release knew only NLI's, and did not record them
-        require_same_run(labels | begun.run | dataclasses.asdict(begun.settings), identity, self.out)
 
     def _identity(self, starts: list[StartingPoint]) -> dict[str, Any]:
         """What a resumed run must repeat."""
@@ -142,6 +138,7 @@ class TrainingRun:
             "--data": contents(self.training),
             "--dev": contents(self.dev),
             "the labels": ",".join(self.training.task.labels),
+            IN_DEV: self.training.in_dev,
             _STARTING_WEIGHTS: starting_weights[:12],
         }
 
@@ -150,6 +147,8 @@ class TrainingRun:
         record = {
             "data": self.training.sources,
             "dev_data": self.dev.sources,
+            "in_dev": self.training.in_dev,
+            "dropped": dict(self.dropped),
             "vectors": self.vectors.name,
             "init": parent and parent.path.resolve().name,
             "best": best,
@@ -178,5 +177,5 @@ class TrainingRun:
                 threshold=threshold_of(selector or progress, self.settings),
             )
             export(folder, weights, temperature=best.get("temperature", 1.0))
-            save_figure(draw_training_curve(progress.history, progress.best_epoch), draft / "training_curve.png")
+            save_figure(draw_training_curve(progress.history, progress.best_epoch), draft / CURVE)
         (self.out / CHECKPOINT).unlink(missing_ok=True)

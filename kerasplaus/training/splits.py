@@ -15,6 +15,7 @@ from kerasplaus.data.names import label_key
 from kerasplaus.data.task import NLI, PAIR, Task, noun, require_fields
 from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError, listed
+from kerasplaus.models.stored.folder import example_hashes
 from kerasplaus.reading.corpus import Corpus, read_corpus
 from kerasplaus.reading.formats.tables import is_table
 from kerasplaus.reading.sources import CORPORA, Source
@@ -31,6 +32,7 @@ class Split:
     examples: list[Example]  # each has a label, a teacher's answer or both
     answers: list[TeacherAnswer | None]
     sources: list[dict[str, Any]]  # the name, hash and size of each input
+    in_dev: int = 0  # how many labelled examples were left out, because the dev data has them too
 
     @cached_property
     def texts(self) -> Texts:
@@ -58,8 +60,12 @@ def read_splits(
     offsets: str | None = None,
     teacher: str | Path | None = None,
     task: Task | None = None,
+    keep_overlap: bool = False,
 ) -> tuple[Split, Split]:
-    """`limit` keeps the first examples of each `data`. `task` is that of a model to continue."""
+    """`limit` keeps the first examples of each `data`. `task` is that of a model to continue.
+
+    Examples that are in `dev` too are not trained on, unless a resumed run began with them: that is `keep_overlap`.
+    """
     options: dict[str, Any] = {"columns": columns, "label_order": label_order, "offsets": offsets}
     inputs = _inputs(data)
     if dev is None:
@@ -72,7 +78,9 @@ def read_splits(
         return _hold_out(training, seed)
     held = [read_corpus(_split(each, "dev"), model=training.task, **options) for each in _inputs(dev)]
     measured = _joined(held, training.task, None)
-    return training if teacher is None else _apart_from(training, measured), measured
+    if teacher is not None:
+        training = _apart_from(training, measured)
+    return _without_copies(training, measured, keep=keep_overlap), measured
 
 
 def nothing_to_teach(task: Task) -> KerasplausError:
@@ -155,6 +163,21 @@ def _apart_from(training: Split, dev: Split) -> Split:
             f"{leaks.sum():,} of the teacher's examples share their {training.task.fields[0]} with --dev: left out."
         )
     return training.take(~leaks)
+
+
+def _without_copies(training: Split, dev: Split, *, keep: bool) -> Split:
+    """Dev numbers on examples that were learnt by heart would choose the wrong epoch, and make the model too sure."""
+    copies = np.isin(example_hashes(training.texts), example_hashes(dev.texts))
+    count, kind = int(copies.sum()), noun(training.task.fields)
+    if not count:
+        return training
+    if keep:
+        log.warning(f"This run began with {count:,} {kind}s of --dev among its data, so its dev numbers are too good.")
+        return training
+    if copies.all():
+        raise KerasplausError(f"Every {kind} of --data is in --dev too. Leave --dev out, and a tenth is held out.")
+    log.info(f"{count:,} of {len(copies):,} {kind}s of --data are in --dev too: left out of training.")
+    return replace(training.take(~copies), in_dev=count)
 
 
 def _hold_out(split: Split, seed: int) -> tuple[Split, Split]:

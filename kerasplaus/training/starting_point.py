@@ -1,6 +1,5 @@
 """The vocabulary, the word table and any other weights that the training of a network starts from."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,19 +9,15 @@ import numpy as np
 from kerasplaus.arrays import Array
 from kerasplaus.data.task import Task
 from kerasplaus.data.texts import Texts
-from kerasplaus.data.tokens import tokenize
 from kerasplaus.data.vectors import WordVectors
 from kerasplaus.data.vocabulary import FIRST_WORD, Vocabulary
-from kerasplaus.errors import KerasplausError
 from kerasplaus.models.siamese import build_network
 from kerasplaus.models.stored.folder import ModelFolder
 from kerasplaus.models.stored.saved_model import restore_networks
 from kerasplaus.models.views import attention_submodel, embedding_table, weights_in_order
 from kerasplaus.settings import Settings
 from kerasplaus.training.checkpoints import Begun
-from kerasplaus.training.earlier_runs import words_of_format_2
-
-log = logging.getLogger(__name__)
+from kerasplaus.training.words import choose_vocabulary, spread_of
 
 
 @dataclass(frozen=True)
@@ -57,7 +52,7 @@ def plan_starting_points(
 
     A parent of one pass has learnt from labels, even in its word table. So it starts only the reader.
     """
-    vocabulary = _vocabulary(texts, vectors, settings, parent, begun)
+    vocabulary = choose_vocabulary(texts, vectors, settings.min_count, parent, begun)
     fresh = StartingPoint(vocabulary, _rows(vocabulary.words, vectors, settings.seed, after=_blank_rows(vectors)))
     points = [replace(fresh, is_selector=True), fresh] if settings.spans_only else [fresh]
     if parent is None:
@@ -75,43 +70,14 @@ def plan_starting_points(
     return points
 
 
-def _vocabulary(
-    texts: Texts, vectors: WordVectors, settings: Settings, parent: ModelFolder | None, begun: Begun | None
-) -> Vocabulary:
-    """A new model gets a row for every word that has a vector, so it knows more words than it was trained on."""
-    covered = texts.per_token(vectors.__contains__)
-    log.info(f"Vectors ({vectors.name}) cover {covered.mean():.1%} of the training tokens.")
-    if covered.mean() < 0.5:
-        log.warning("Most training words have no vector and start at random. Pass --vectors for this language.")
-
-    size, unknown_scale = vectors.table.shape[1], float(_spread(vectors))
-    if parent is None:
-        first_words = [word for word in vectors.words if tokenize(word) == [word]]
-    elif parent.vector_size == size:
-        first_words, unknown_scale = parent.vocabulary.words, parent.vocabulary.unknown_scale or unknown_scale
-    else:
-        raise KerasplausError(
-            f"{vectors.name} has vectors of size {size}, and the model to continue has {parent.vector_size}. "
-            "Pass the --vectors that it was trained with."
-        )
-    if begun and begun.vocabulary:
-        return begun.vocabulary
-    common = words_of_format_2(texts, vectors, settings.min_count)
-    return Vocabulary(list(dict.fromkeys([*first_words, *common])), unknown_scale)
-
-
 def _rows(words: Sequence[str], vectors: WordVectors, seed: int, *, after: Array) -> Array:
     """The table `after`, and then these words' vectors. A word without one gets a random one of the usual size."""
     rows = vectors.lookup(words)
     missing = ~rows.any(axis=1)
-    rows[missing] = np.random.default_rng(seed).normal(0, _spread(vectors), (missing.sum(), rows.shape[1]))
+    rows[missing] = np.random.default_rng(seed).normal(0, spread_of(vectors), (missing.sum(), rows.shape[1]))
     return np.concatenate([after, rows])
 
 
 def _blank_rows(vectors: WordVectors) -> Array:
     """For padding and for the unknown word."""
     return np.zeros((FIRST_WORD, vectors.table.shape[1]), np.float32)
-
-
-def _spread(vectors: WordVectors) -> float:
-    return vectors.table.std() if vectors.table.any() else 0.3

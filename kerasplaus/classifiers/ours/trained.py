@@ -11,10 +11,14 @@ from kerasplaus.data.task import Task
 from kerasplaus.data.texts import Texts
 from kerasplaus.data.tokens import is_punctuation
 from kerasplaus.data.vocabulary import Vocabulary
+from kerasplaus.errors import KerasplausError
+from kerasplaus.maps.explaining import shown_example
 from kerasplaus.maps.explanation import Explanation
 from kerasplaus.metrics.kept import kept_tokens
 from kerasplaus.models.stored.folder import ModelFolder, example_hashes
 from kerasplaus.settings import Settings
+
+NO_KNOWN_WORD = "every word of it is unknown to the model. Use a model for its language, or adapt one with fit --init"
 
 
 class Trained(Classifier):
@@ -53,6 +57,11 @@ class Trained(Classifier):
         """A flag for each token that is new to the model."""
         return ~texts.per_token(self.vocabulary.__contains__)
 
+    def knows_no_word(self, texts: Texts) -> Array:
+        """A flag for each example whose words, punctuation aside, are all new to the model."""
+        is_word, unknown = ~texts.per_token(is_punctuation), self.unknown(texts)
+        return texts.examples.max(is_word) & ~texts.examples.max(is_word & ~unknown)
+
     def seen_in_training(self, texts: Texts) -> int | None:
         """How many of the examples the model was trained on, if that is known."""
         if self.folder is None:
@@ -69,7 +78,10 @@ class Trained(Classifier):
         ]
 
     def _explain(self, texts: Texts, **options: Any) -> list[Explanation]:
-        return super()._explain(texts, unknown=self.unknown(texts), spans_only=self.is_spans_only, **options)
+        for example in np.flatnonzero(self.knows_no_word(texts))[:1]:
+            raise KerasplausError(f"Cannot explain {shown_example(texts, example)}: {NO_KNOWN_WORD}.")
+        known = {"unknown": self.unknown(texts), "spans_only": self.is_spans_only, "is_steady": True}
+        return super()._explain(texts, **known, **options)
 
 
 def is_spans_only(model: object) -> bool:

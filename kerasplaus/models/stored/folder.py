@@ -22,6 +22,11 @@ from kerasplaus.settings import SHIPPED, Settings
 FORMAT = 3  # format 2 had no spans-only models, and format 1 knew only NLI
 RECORD, GRAPH, HASHES, WORDS = "kerasplaus.json", "saved_model.pb", "training_pairs.npy", "assets/vocabulary.txt"
 KEYS = (RECORD, GRAPH)
+CURVE = "training_curve.png"
+FILES = (
+    *(RECORD, GRAPH, HASHES, WORDS, CURVE),
+    *("fingerprint.pb", "variables/variables.index", "variables/variables.data-00000-of-00001"),
+)
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,10 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
-from kerasplaus.data.task import PAIR
+from kerasplaus.data.task import LABELS, PAIR
 from kerasplaus.settings import Settings
+
+IN_DEV = "the number of examples that --dev has too"
 
 ADDED_SETTINGS = {
     "saturate": False,
@@ -18,6 +20,8 @@ ADDED_SETTINGS = {
     "spans_only": False,
     "kept_share": None,
 }
+# Defaults that have changed, with the value that they had. A run that began with that value keeps it.
+EARLIER_DEFAULTS = {"min_count": 1}
 
 
 def stored_settings(stored: Mapping[str, Any]) -> Settings:
@@ -38,4 +42,9 @@ def folder_record(stored: dict[str, Any]) -> dict[str, Any]:
 
 def checkpoint_record(stored: dict[str, Any]) -> dict[str, Any]:
     """A checkpoint's record with every key of today's format. With no vocabulary, `earlier_runs.py` works it out."""
-    return {"stopped": False, "vocabulary": None} | stored
+    return {"stopped": False, "vocabulary": None, "sizes": None} | stored
+
+
+def run_record(stored: dict[str, Any]) -> dict[str, Any]:
+    """What a resumed `fit` must repeat, with every key that it has today."""
+    return ADDED_SETTINGS | {"the labels": ",".join(LABELS), IN_DEV: 0} | stored
