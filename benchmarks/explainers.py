@@ -137,7 +137,7 @@ def main() -> None:
         (
             "Integrated gradients, Captum",
             4,
-            lambda p: integrated_gradients_map(p, points=(POINTS,))[0],
+            lambda p: integrated_gradients_map(p, tries=((POINTS, np.inf),))[0],
             peers.integrated_gradients,
             (1, 2, 4),
         ),

@@ -31,8 +31,8 @@ def checked_probabilities(name: str, labels: Sequence[str], answer: Any, texts: 
     if not finite.all():
         row = finite.argmin()
         raise KerasplausError(
-            f"{returned} NaN or infinity: {_numbers(values[row])} for the input {shown_example(texts, rows[row])}. "
-            "It must answer any input, even an empty one."
+            f"{returned} NaN or infinity: {_numbers(values[row])} for the input "
+            f"{shown_example(texts, rows[row])}. It must answer any input, even an empty one."
         )
     misfits = (values < -1e-6).any(axis=1) | (np.abs(values.sum(axis=1) - 1) > _SUM_TOLERANCE)
     if misfits.any():

@@ -29,6 +29,7 @@ def predict(
     model_labels: Sequence[str] | None = None,
     prompt: str | None = None,
     columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     method: str | None = None,
     check: bool = False,
     samples: int | None = None,
@@ -37,7 +38,7 @@ def predict(
     """One record for every row, in order and in constant memory. An unusable row has an `error` and no label."""
     if method is not None:
         find_method(method)
-    rows = iter(read_rows(data, columns=columns, with_annotations=False))
+    rows = iter(read_rows(data, columns=columns, encoding=encoding, with_annotations=False))
     first = list(islice(rows, 1))  # a bad file should fail before TensorFlow takes its seconds to load
     task, open_model = prepare(model, model_labels, prompt)
     for row in first:
@@ -73,7 +74,7 @@ def _answers(classifier: Classifier, examples: list[Example], explaining: dict[s
 def _without_foreign(rows: list[Row], model: Trained) -> list[Row]:
     """The same rows, with a problem for each in which the model knows no word."""
     usable = [row.example for row in rows if not row.problem]
-    foreign = iter(model.knows_no_word(Texts.of(usable)) if usable else [])
+    foreign = iter(model.knows_no_word(Texts.of(usable)).tolist() if usable else [False])
     return [replace(row, problem=NO_KNOWN_WORD) if not row.problem and next(foreign) else row for row in rows]
 
 

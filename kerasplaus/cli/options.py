@@ -54,7 +54,8 @@ def reading(command: Callable[..., Any]) -> Callable[..., Any]:
     offsets = click.option(
         "--offsets", type=click.Choice(["code-points", "utf-16"]), help="What spans count. doccano's count utf-16."
     )
-    return columns(label_order(offsets(command)))
+    encoding = click.option("--encoding", metavar="NAME", help="Of text files that are not UTF-8, such as cp1251.")
+    return columns(label_order(offsets(encoding(command))))
 
 
 data = click.option("--data", required=True, metavar="DATA", help=DATA_HELP)
@@ -63,7 +64,7 @@ model_labels = click.option(
     "--model-labels",
     metavar="A,B",
     callback=comma_list,
-    help="Rename the model's labels, in its order. With --prompt, its answers: A,B or LABEL=ANSWER,…",
+    help="Other names for the model's labels, in its order. With --prompt, its answers: A,B or LABEL=ANSWER,…",
 )
 prompt = click.option(
     "--prompt",

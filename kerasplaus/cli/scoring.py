@@ -9,7 +9,9 @@ from kerasplaus.cli import options
 from kerasplaus.cli.console import Command, show
 
 
-def _threshold(_context: click.Context, _option: click.Parameter, text: str) -> float | str:
+def _threshold(_context: click.Context, _option: click.Parameter, text: str | None) -> float | str | None:
+    if text is None:
+        return None
     if text.strip().lower() == "model":
         return "model"
     try:
@@ -27,11 +29,9 @@ def _threshold(_context: click.Context, _option: click.Parameter, text: str) -> 
 @options.vectors
 @click.option(
     "--threshold",
-    default="0.5",
-    show_default=True,
     metavar="NUMBER|model",
     callback=_threshold,
-    help="A token above it counts as chosen. `model` is the model's own.",
+    help="Cut every map here. Default: the model's maps at its own threshold, and others at 0.5.",
 )
 @click.option("--truth", type=click.Choice(["first", "majority", "union"]), default="first", show_default=True)
 @click.option("--faithfulness", is_flag=True, help="Also measure whether the prediction depends on each map's words.")
@@ -53,8 +53,8 @@ def _threshold(_context: click.Context, _option: click.Parameter, text: str) -> 
 @options.samples
 @click.option(
     "--signed",
-    type=click.Choice(["keep", "positive", "absolute"]),
-    default="keep",
+    type=click.Choice(["positive", "keep", "absolute"]),
+    default="positive",
     show_default=True,
     help="What becomes of negative weights.",
 )

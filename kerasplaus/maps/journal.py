@@ -29,7 +29,7 @@ class Journal:
 
     def __init__(self, file: BinaryIO | None = None) -> None:
         self._file = file
-        self._next = file and _read_entry(file)
+        self._next = _read_entry(file) if file else None
         self.answers = 0  # how many the file has given or taken
 
     @property

@@ -26,6 +26,7 @@ class Result:
     probabilities: Array | None
     scored: Array  # a flag for each example
     truth: Array  # a flag for each token
+    counted: Array  # a flag for each token that the model read, in a sentence that somebody annotated
     similarity: Similarity | None
     weights: dict[str, Array]  # each map after `--signed`, not rescaled; zeros where it was not worked out
     roc_curves: dict[str, Curve]
@@ -58,6 +59,9 @@ class Result:
         It is NaN where there is no truth, or where the map was not worked out.
         """
         texts, weights = self.texts, self.weights[self.scores["main_map"]]
-        by_sentence, _ = precision_recall_areas(self.truth, weights, texts.sentences)
-        has_map = self.scored | texts.examples.max(weights != 0)
+        last = np.where(self.counted, weights, weights.min() - 1)  # the other tokens rank last, and so cost nothing
+        by_sentence, _ = precision_recall_areas(self.truth & self.counted, last, texts.sentences)
+        has_map = texts.examples.max(weights != 0)
+        if not self.scores["maps"][self.scores["main_map"]]["undefined_pairs"]:
+            has_map |= self.scored
         return np.where(has_map, mean_where_defined(texts.by_example(by_sentence), axis=1), np.nan)

@@ -4,8 +4,10 @@ from typing import NotRequired, TypedDict
 
 from kerasplaus.arrays import Numbers
 from kerasplaus.data.task import NLI, Task
+from kerasplaus.maps.baselines import BASELINES
 
-FORMAT = 2
+FORMAT = 3  # before it, every word was scored and every map was cut alike: see `scoring/earlier_scores.py`
+USUAL_CUT = 0.5  # the threshold of a map that is no model's
 
 Interval = list[float] | None  # the central 95 % of the resamples
 
@@ -20,6 +22,8 @@ class Shares(TypedDict):
 class MapScores(Shares, total=False):
     """One map's numbers. Each entry of `SENTENCE_METRICS` adds its own, and so may a method."""
 
+    threshold: float
+    undefined_pairs: int
     auroc: float | None
     auroc_interval: Interval
     average_precision: float | None
@@ -77,18 +81,23 @@ class Scores(ModelRecord):
     data: str
     data_sha256: str
     vectors: str | None
+    skipped: dict[str, int]
+    unaligned: int
     prior: str | None
+    prior_overlap: int | None
     signed: str
     merge: str
     limit: int | None
     labels: list[str]
     threshold: float
+    threshold_given: bool
     own_threshold: float | None
     own_threshold_chosen: bool
     kept_share: float | None
     seed: int
     resamples: int
     seen_in_training: int | None
+    no_known_word: int | None
     pairs: int
     accuracy: float | None
     accuracy_interval: Interval
@@ -100,6 +109,7 @@ class Scores(ModelRecord):
     scored_pairs: int
     scored_groups: int
     scored_tokens: int
+    scored_share: float
     truth: str
     truth_epsilon: float | None
     highlight_rate: float | None
@@ -125,3 +135,12 @@ class Scores(ModelRecord):
 def task_of(scores: Scores) -> Task:
     """Format 1 knew only NLI, and did not name it."""
     return Task(tuple(scores.get("fields", NLI.fields)), tuple(scores.get("task_labels", NLI.labels)))
+
+
+def sources_of(scores: Scores) -> dict[str, str]:
+    """Whether each map is the `model`'s, `supplied` or a `baseline`. In the oldest runs only its name tells."""
+    if "map_sources" in scores:
+        return scores["map_sources"]
+    fixed = dict.fromkeys(("attention", "gradient", "integrated_gradients", "erasure"), "model")
+    fixed |= dict.fromkeys(BASELINES, "baseline")
+    return {name: fixed.get(name, "supplied") for name in scores["maps"]}

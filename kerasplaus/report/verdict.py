@@ -32,7 +32,7 @@ def verdict(scores: Scores) -> Verdict:
     findings = [
         *opening,
         _against_chance(scores),
-        _at_own_threshold(scores),
+        _token_f1(scores),
         *(_against(scores, rival, words, "average_precision", "average precision") for rival, words in _RIVALS.items()),
         _against_annotator(scores),
         _stop_words(scores),
@@ -88,6 +88,8 @@ def _headline(scores: Scores) -> str:
     subject = _subject(scores)
     target = "the heuristic" if scores["truth"] == "heuristic" else "the highlights"
     auroc = Reported.of(scores["maps"][scores["main_map"]], "auroc")
+    if scores["deterministic"] is False and auroc.value is None:
+        return "No verdict: the model gives one input different answers, so it has no map."
     if auroc.value is None:
         return "No verdict: plausibility is undefined unless some scored words are in the truth and some are not."
     direction = _direction(scores, auroc, around=0.5)
@@ -120,22 +122,22 @@ def _against_chance(scores: Scores) -> str | None:
     )
 
 
-def _at_own_threshold(scores: Scores) -> str | None:
+def _token_f1(scores: Scores) -> str | None:
     numbers = scores["maps"][scores["main_map"]]
-    if not scores["own_threshold_chosen"] or numbers.get("own_token_f1") is None:
+    if numbers["token_f1"] is None:
         return None
-    text = f"At the model's own threshold, {scores['own_threshold']:.3g}, its token F1 is {numbers['own_token_f1']:.3f}"
-    if interval := numbers["own_token_f1_interval"]:
+    is_own = scores["threshold"] == scores["own_threshold"]
+    cut = f"the model's own threshold, {scores['threshold']:.3g}" if is_own else f"{scores['threshold']:.3g}"
+    text = f"Cut at {cut}, its token F1 is {numbers['token_f1']:.3f}"
+    if interval := numbers["token_f1_interval"]:
         text += f" (95% interval: {interval[0]:.3f} to {interval[1]:.3f})"
-    if scores["own_threshold"] == scores["threshold"] or numbers["token_f1"] is None:
-        return f"{text}."
-    return f"{text}. At {scores['threshold']:g}, where the tables cut every map, it is {numbers['token_f1']:.3f}."
+    return f"{text}."
 
 
 def _both(scores: Scores, rival: str, key: str) -> str | None:
     """The main map's number against the rival's, and the interval of their difference."""
     ours = Reported.of(scores["maps"][scores["main_map"]], key).value
-    theirs = Reported.of(scores["maps"].get(rival), "token_f1" if key == "own_token_f1" else key).value
+    theirs = Reported.of(scores["maps"].get(rival), key).value
     if rival == scores["main_map"] or ours is None or theirs is None:
         return None
     text = f"{ours:z.3f} against {theirs:z.3f}"
@@ -153,10 +155,7 @@ def _against(scores: Scores, rival: str, words: str, key: str, metric: str) -> s
 
 def _against_annotator(scores: Scores) -> str | None:
     """An annotator's map has two values, which holds down its average precision but not its F1."""
-    key, metric = "token_f1", f"at the threshold {scores['threshold']:g}, token F1"
-    if scores["own_threshold_chosen"]:
-        key, metric = "own_token_f1", f"at the model's own threshold, {scores['own_threshold']:.3g}, token F1"
-    return _against(scores, "other_annotator", "a second annotator", key, metric)
+    return _against(scores, "other_annotator", "a second annotator", "token_f1", "token F1")
 
 
 def _stop_words(scores: Scores) -> str | None:

@@ -12,6 +12,7 @@ from kerasplaus.metrics.correlation import jensen_shannon, pearson, spearman
 from kerasplaus.metrics.pooled import Curve
 from kerasplaus.metrics.scaling import sum_to_one
 from kerasplaus.report.scores import AtEpsilon
+from kerasplaus.scoring.judged import Judged
 
 EPSILONS = np.arange(1, 100) / 100
 TABLE_EPSILONS = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -31,13 +32,16 @@ class HeuristicComparison:
 
     @classmethod
     def of(
-        cls, heuristic: Array, highlights: Array | None, maps: dict[str, Array], texts: Texts
+        cls, heuristic: Array, highlights: Array | None, maps: dict[str, tuple[Array, Array]], judged: Judged
     ) -> "HeuristicComparison":
-        maps = maps if highlights is None else {"human": highlights} | maps
-        curves = {name: epsilon_curve(heuristic, weights) for name, weights in maps.items()}
-        statistics = {} if highlights is None else sentence_statistics(highlights, heuristic, texts)
-        correlation = pooled_correlations(highlights, heuristic, texts)
-        return cls(curves, epsilon_table(curves), correlation, statistics, distributions(statistics, texts))
+        """Each map comes with the flags of the tokens on which it is judged."""
+        maps = maps if highlights is None else {"human": (highlights, judged.flags)} | maps
+        curves = {name: epsilon_curve(heuristic[flags], weights[flags]) for name, (weights, flags) in maps.items()}
+        heuristic = heuristic[judged.flags]
+        highlights = highlights[judged.flags] if highlights is not None and judged.flags.any() else None
+        statistics = {} if highlights is None else sentence_statistics(highlights, heuristic, judged)
+        correlation = pooled_correlations(highlights, heuristic, judged)
+        return cls(curves, epsilon_table(curves), correlation, statistics, distributions(statistics, judged.texts))
 
 
 def epsilon_curve(heuristic: Array, weights: Array) -> Curve:
@@ -72,26 +76,28 @@ def human_better_share(curves: dict[str, Curve]) -> float | None:
     return number_or_none(divide((lead > 0).sum(), np.isfinite(lead).sum()))
 
 
-def pooled_correlations(highlights: Array | None, heuristic: Array, texts: Texts) -> Numbers:
+def pooled_correlations(highlights: Array | None, heuristic: Array, judged: Judged) -> Numbers:
     """The heuristic against the human map, which sums to 1 in each sentence, over each side's tokens and over all."""
+    parts = (*judged.texts.fields, "general")
+    scores: Numbers = {part: dict.fromkeys(_CORRELATIONS) for part in parts}
     if highlights is None:
-        return {part: dict.fromkeys(_CORRELATIONS) for part in (*texts.fields, "general")}
-    human, side = sum_to_one(highlights, texts.sentences), texts.field
-    scores = {}
-    for part, chosen in zip((*texts.fields, "general"), (side == 0, side == 1, side >= 0), strict=True):
-        pool = human[chosen], heuristic[chosen], Segments([chosen.sum()])
-        values = (*pearson(*pool), *spearman(*pool))
-        scores[part] = {name: number_or_none(value[0]) for name, value in zip(_CORRELATIONS, values, strict=True)}
+        return scores
+    human, side = sum_to_one(highlights, judged.sentences), judged.field
+    for part, chosen in zip(parts, (side == 0, side == 1, side >= 0), strict=True):
+        if chosen.any():
+            pool = human[chosen], heuristic[chosen], Segments([chosen.sum()])
+            values = (*pearson(*pool), *spearman(*pool))
+            scores[part] = {name: number_or_none(value[0]) for name, value in zip(_CORRELATIONS, values, strict=True)}
     return scores
 
 
-def sentence_statistics(highlights: Array, heuristic: Array, texts: Texts) -> dict[str, dict[str, Array]]:
+def sentence_statistics(highlights: Array, heuristic: Array, judged: Judged) -> dict[str, dict[str, Array]]:
     """[side][statistic]: the same two maps compared within each sentence."""
-    maps = sum_to_one(highlights, texts.sentences), heuristic, texts.sentences
+    maps = sum_to_one(highlights, judged.sentences), heuristic, judged.sentences
     values = (*pearson(*maps), *spearman(*maps), jensen_shannon(*maps))
     return {
-        side: {name: texts.by_example(each)[:, number] for name, each in zip(SENTENCE_STATISTICS, values, strict=True)}
-        for number, side in enumerate(texts.fields)
+        side: {name: judged.by_example(each)[:, number] for name, each in zip(SENTENCE_STATISTICS, values, strict=True)}
+        for number, side in enumerate(judged.texts.fields)
     }
 
 

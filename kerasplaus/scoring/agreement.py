@@ -1,6 +1,6 @@
 """Every number of one map against the truth, with its bootstrap."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from kerasplaus.metrics import per_sentence, pooled
 from kerasplaus.metrics.bootstrap import Estimate, Resampler
 from kerasplaus.metrics.per_sentence import SENTENCE_METRICS
 from kerasplaus.metrics.pooled import Curve
+from kerasplaus.scoring.cuts import Cuts
 from kerasplaus.scoring.faithfulness import Effects
+from kerasplaus.scoring.judged import Judged
 
 BINS = 1000
 
@@ -28,39 +30,49 @@ class Agreement:
 def measure_maps(
     truth: Array,
     maps: dict[str, Array],
+    judged: dict[str, Array],
     effects: Effects,
     texts: Texts,
     *,
-    threshold: float,
-    own_threshold: float | None,
+    cuts: Cuts,
     resampler: Resampler,
 ) -> dict[str, Agreement]:
-    """The maps are rescaled, and the main one is first. A map's estimates gain the means of its `effects`, if any."""
+    """The maps are rescaled, and the main one is first. Each is measured where its `judged` flags are true.
+
+    A map's estimates gain the means of its `effects`, if any.
+    """
     found = {}
     for name, weights in maps.items():
-        found[name] = measure_agreement(truth, weights, texts, threshold=threshold, resampler=resampler)
+        picked = cuts.picked(name, weights, texts.sentences)
+        found[name] = measure_agreement(truth, weights, picked, Judged(texts, judged[name]), resampler)
+        found[name].details["threshold"] = cuts.threshold(name)
         found[name].estimates.update({effect: resampler.mean(each) for effect, each in effects.get(name, {}).items()})
-    if own_threshold is not None:
-        main = next(iter(maps))
-        counts = _token_counts(truth, maps[main] > own_threshold, texts, resampler)
+    main = next(iter(maps))
+    if cuts.own is not None and cuts.sources[main] == "model":
+        part, picked = Judged(texts, judged[main]), replace(cuts, given=None).picked(main, maps[main], texts.sentences)
+        counts = _token_counts(truth[part.flags], picked[part.flags], part, resampler)
         found[main].estimates["own_token_f1"] = Estimate.of(pooled.f1(*counts))
     return found
 
 
-def measure_agreement(
-    truth: Array, weights: Array, texts: Texts, *, threshold: float, resampler: Resampler
-) -> Agreement:
-    sentences, picked = texts.sentences, weights > threshold
-    levels = pooled.Levels.of(truth, weights)
-    hits, picks, highlights = _token_counts(truth, picked, texts, resampler)
-    span_precision, span_recall = map(texts.by_example, per_sentence.span_precision_recall(truth, picked, sentences))
-    by_sentence = {name: each.function(truth, weights, sentences) for name, each in SENTENCE_METRICS.items()}
+def measure_agreement(truth: Array, weights: Array, picked: Array, judged: Judged, resampler: Resampler) -> Agreement:
+    """The first three arrays cover all the tokens of `judged.texts`."""
+    if not judged.flags.any():  # every number is undefined, as it is for a map of zeros and no highlight
+        nothing = np.zeros(len(truth), bool)
+        return measure_agreement(nothing, nothing.astype(float), nothing, Judged(judged.texts, ~nothing), resampler)
+    truth, weights, picked = truth[judged.flags], weights[judged.flags], picked[judged.flags]
+    sentences, levels = judged.sentences, pooled.Levels.of(truth, weights)
+    hits, picks, highlights = _token_counts(truth, picked, judged, resampler)
+    span_precision, span_recall = map(judged.by_example, per_sentence.span_precision_recall(truth, picked, sentences))
+    by_sentence = {
+        name: judged.by_example(each.function(truth, weights, sentences)) for name, each in SENTENCE_METRICS.items()
+    }
 
     estimates = {
-        **_ranking_estimates(truth, levels, texts.examples.owner, resampler),
+        **_ranking_estimates(truth, levels, judged.example, resampler),
         "token_f1": Estimate.of(pooled.f1(hits, picks, highlights)),
         "span_iou_f1": Estimate.of(_harmonic_mean(resampler.means(span_precision), resampler.means(span_recall))),
-        **{name: resampler.mean(texts.by_example(values)) for name, values in by_sentence.items()},
+        **{name: resampler.mean(values) for name, values in by_sentence.items()},
     }
     by_sentence["span_iou_f1"] = span_recall  # the F1 is defined wherever the recall is
     best_threshold, best_f1 = pooled.best_threshold(levels)
@@ -75,9 +87,9 @@ def measure_agreement(
     return Agreement(estimates, details, *curves)
 
 
-def _token_counts(truth: Array, picked: Array, texts: Texts, resampler: Resampler) -> tuple[Array, Array, Array]:
+def _token_counts(truth: Array, picked: Array, judged: Judged, resampler: Resampler) -> tuple[Array, Array, Array]:
     """How many tokens are both picked and highlighted, how many picked, and how many highlighted, in each resample."""
-    _, missed, extra, hits = resampler.totals(texts.examples.owner, 2 * picked + truth, 4)
+    _, missed, extra, hits = resampler.totals(judged.example, 2 * picked + truth, 4)
     return hits, hits + extra, hits + missed
 
 

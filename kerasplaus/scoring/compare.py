@@ -9,6 +9,7 @@ from kerasplaus.errors import KerasplausError, quoted, whole_number
 from kerasplaus.files import publishing_results, require_unused, writing_in
 from kerasplaus.metrics.bootstrap import RESAMPLES
 from kerasplaus.scoring.differences import FEWEST_RUNS, Group, SavedRun, subtract
+from kerasplaus.scoring.earlier_scores import up_to_date
 from kerasplaus.scoring.saved_runs import read_scores
 
 logger = logging.getLogger(__name__)
@@ -61,6 +62,7 @@ def compare(
 def _compare(given: list[tuple[str | None, list[Path]]], seed: int) -> dict[str, Any]:
     paths = [path for _, members in given for path in members]
     runs = [SavedRun(name, path, read_scores(path), seed) for name, path in zip(_names(paths), paths, strict=True)]
+    runs, on_formats = up_to_date(runs)
     waiting = iter(runs)
     members = [[next(waiting) for _ in each] for _, each in given]
     first, *others = groups = [Group(name or own[0].name, own) for (name, _), own in zip(given, members, strict=True)]
@@ -74,7 +76,7 @@ def _compare(given: list[tuple[str | None, list[Path]]], seed: int) -> dict[str,
         "resamples": RESAMPLES,
         "runs": [{"name": run.name, "scores": run.scores} for run in runs],
         "differences": list(differences),
-        "notes": [note for each in notes for note in each],
+        "notes": on_formats + [note for each in notes for note in each],
     }
     if any(name for name, _ in given):
         comparison["groups"] = [group.summary() for group in groups]

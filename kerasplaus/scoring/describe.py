@@ -25,6 +25,7 @@ def describe(
     columns: Mapping[str, str] | None = None,
     label_order: Sequence[str] | None = None,
     offsets: str | None = None,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Count what is in a corpus: its sizes, label balance, lengths and highlights. TensorFlow is not imported.
 
@@ -35,6 +36,7 @@ def describe(
         columns: how to read `data`, as for `read_pairs`.
         label_order: the same.
         offsets: the same.
+        encoding: the same, and for `against` too.
 
     Returns:
         A dictionary that is ready for JSON, with None for what is undefined. The highlights that it counts are
@@ -45,8 +47,8 @@ def describe(
         0
     """
     vocabulary = None if model is None else read_folder(model).vocabulary
-    corpus = read_corpus(data, columns=columns, label_order=label_order, offsets=offsets)
-    other = None if against is None else read_corpus(against)
+    corpus = read_corpus(data, columns=columns, label_order=label_order, offsets=offsets, encoding=encoding)
+    other = None if against is None else read_corpus(against, encoding=encoding)
     texts = Texts.of(corpus.examples)
     highlights = Highlights.of(corpus.examples, texts)
     annotated = np.flatnonzero(highlights.annotators)

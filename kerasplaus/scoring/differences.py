@@ -4,23 +4,22 @@ Two intervals can overlap although one run beats the other on nearly every resam
 on the same resamples, and the interval is that of the difference.
 """
 
-import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from kerasplaus.arrays import Numbers
+from kerasplaus.arrays import Array, Numbers
 from kerasplaus.data.task import noun
 from kerasplaus.errors import KerasplausError
-from kerasplaus.metrics.bootstrap import Estimate, Resampler, with_intervals
+from kerasplaus.metrics.bootstrap import RESAMPLES, Estimate, Resampler, with_intervals
 from kerasplaus.metrics.classification import classify
 from kerasplaus.metrics.groups import group_difference
-from kerasplaus.report.scores import Scores, task_of
+from kerasplaus.report.scores import Scores, sources_of, task_of
 from kerasplaus.scoring.agreement import measure_maps
-from kerasplaus.scoring.saved_runs import MAPS_FILE, SCORES_FILE, read_maps
+from kerasplaus.scoring.cuts import Cuts
+from kerasplaus.scoring.saved_runs import MAPS_FILE, SCORES_FILE, SavedMaps, read_maps
 
 FEWEST_RUNS = 3
 
@@ -31,44 +30,55 @@ Estimates = dict[str, Estimate]
 class Measured:
     labelling: Estimates
     by_map: dict[str, Estimates]
-    scored: bytes = b""  # hashes of what was scored, and against what
-    truth: bytes = b""
 
 
 @dataclass
 class SavedRun:
-    """A saved run. Its maps are read on first use, and only their numbers are kept."""
+    """A saved run. Its maps are read on first use."""
 
     name: str
     folder: Path
     scores: Scores
     seed: int
+    maps: SavedMaps | None = None
+    left_out: Mapping[str, Sequence[str]] = field(default_factory=dict)  # for some maps, numbers that it cannot give
 
-    @cached_property
-    def resampled(self) -> Measured:
-        task = task_of(self.scores)
-        try:
-            saved = read_maps(self.folder, task)
-        except KerasplausError as error:
-            raise KerasplausError(f"in {self.name}, {error}") from error
-        labelling, _ = classify(saved.gold, saved.predicted, saved.groups, classes=len(task.labels), seed=self.seed)
-        resampler, threshold = Resampler(saved.groups[saved.scored], seed=self.seed), self.scores["threshold"]
+    @property
+    def saved(self) -> SavedMaps:
+        """Its maps, if they give the numbers that it recorded."""
+        if self.maps is None:
+            try:
+                saved = read_maps(self.folder, task_of(self.scores))
+            except KerasplausError as error:
+                raise KerasplausError(f"in {self.name}, {error}") from error
+            recorded = self.recorded
+            fits = saved.maps.keys() == recorded.by_map.keys()
+            if not fits or not _same_numbers(self._measure(saved, saved.judged, resamples=0), recorded):
+                raise KerasplausError(f"in {self.name}, {MAPS_FILE} does not give the numbers of {SCORES_FILE}")
+            self.maps = saved
+        return self.maps
+
+    def resampled(self, judged: Array) -> Measured:
+        """Its numbers on these of the scored tokens."""
+        return self._measure(self.saved, judged, resamples=RESAMPLES)
+
+    def _measure(self, saved: SavedMaps, judged: Array, *, resamples: int) -> Measured:
+        classes = len(task_of(self.scores).labels)
+        labelling, _ = classify(saved.gold, saved.predicted, saved.groups, classes=classes, seed=self.seed)
+        resampler = Resampler(saved.groups[saved.scored], seed=self.seed, resamples=resamples)
         found = measure_maps(
             saved.truth,
             saved.maps,
+            saved.judged_by_map(judged),
             saved.effects,
             saved.texts,
-            threshold=threshold,
-            own_threshold=self.scores.get("own_threshold"),  # older runs did not record it
+            cuts=cuts_of(self.scores),
             resampler=resampler,
         )
-        by_map, recorded = {name: agreement.estimates for name, agreement in found.items()}, self.recorded
-        if by_map.keys() != recorded.by_map.keys() or not (
-            _agree(labelling, recorded.labelling)
-            and all(_agree(by_map[name], recorded.by_map[name]) for name in by_map)
-        ):
-            raise KerasplausError(f"in {self.name}, {MAPS_FILE} does not give the numbers of {SCORES_FILE}")
-        return Measured(labelling, by_map, *(hashlib.sha256(x.tobytes()).digest() for x in (saved.scored, saved.truth)))
+        for name, keys in self.left_out.items():
+            for key in keys:
+                del found[name].estimates[key]
+        return Measured(labelling, {name: agreement.estimates for name, agreement in found.items()})
 
     @property
     def recorded(self) -> Measured:
@@ -102,12 +112,18 @@ def subtract(group: Group, first: Group, *, seed: int) -> tuple[Numbers, list[st
     """`group` minus `first`, and notes on what to make of it."""
     runs, notes, paired = [*group.runs, *first.runs], [], True
     try:
-        _require_same_task(runs)
-        measured = [run.resampled for run in runs]
+        require_same_task(runs)
+        judged = np.logical_and.reduce([run.saved.judged for run in runs])
+        measured = [run.resampled(judged) for run in runs]
+        if any((run.saved.judged != judged).any() for run in runs):
+            notes.append(
+                f"{group.name} and {first.name} did not read the same words. Their differences are on those that both "
+                f"read, which are {judged.mean():.0%} of the tokens."
+            )
     except KerasplausError as error:
         measured, paired = [run.recorded for run in runs], False
         notes.append(f"{group.name} cannot be paired with {first.name}: {error}. Their differences have no intervals.")
-    if len({run.scores["threshold"] for run in runs}) > 1:
+    if any(run.scores.get("threshold_given", True) for run in runs) and len({r.scores["threshold"] for r in runs}) > 1:
         ours, theirs = (", ".join(dict.fromkeys(f"{r.scores['threshold']:g}" for r in g.runs)) for g in (group, first))
         notes.append(f"The F1 scores of {group.name} are at threshold {ours}, and those of {first.name} at {theirs}.")
 
@@ -129,13 +145,27 @@ def subtract(group: Group, first: Group, *, seed: int) -> tuple[Numbers, list[st
     }, notes
 
 
-def _require_same_task(runs: Sequence[SavedRun]) -> None:
+def require_same_task(runs: Sequence[SavedRun]) -> None:
     if len({run.scores["data_sha256"] for run in runs}) > 1:
         raise KerasplausError("they were scored on different data")
-    if len({run.resampled.scored for run in runs}) > 1:
+    if len({run.saved.scored.tobytes() for run in runs}) > 1:
         raise KerasplausError(f"they scored different {noun(task_of(runs[0].scores).fields)}s of the data")
-    if len({run.resampled.truth for run in runs}) > 1:
+    if len({run.saved.truth.tobytes() for run in runs}) > 1:
         raise KerasplausError("they were scored against different truths")
+
+
+def cuts_of(scores: Scores) -> Cuts:
+    """Where a saved run cut its maps. Before format 3 one threshold held for all, and no top word was added."""
+    own = scores.get("own_threshold")  # the oldest runs did not record it
+    if "threshold_given" not in scores:
+        return Cuts(sources_of(scores), scores["threshold"], own)
+    given = scores["threshold"] if scores["threshold_given"] else None
+    return Cuts(sources_of(scores), given, own, spans_only=scores.get("kept_share") is not None)
+
+
+def _same_numbers(these: Measured, those: Measured) -> bool:
+    by_map = (_agree(estimates, those.by_map[name]) for name, estimates in these.by_map.items())
+    return _agree(these.labelling, those.labelling) and all(by_map)
 
 
 def _headlines(scores: Mapping[str, object]) -> Estimates:

@@ -3,10 +3,12 @@
 import time
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from kerasplaus.arrays import Array, Numbers
 from kerasplaus.maps.baselines import blind_maps
 from kerasplaus.maps.methods import METHODS
-from kerasplaus.maps.prior import word_prior
+from kerasplaus.maps.prior import Prior, word_prior
 from kerasplaus.maps.probe import Probe
 from kerasplaus.maps.supplied import read_map
 from kerasplaus.reading.corpus import Corpus
@@ -18,7 +20,7 @@ from kerasplaus.scoring.selection import Selection
 @dataclass(frozen=True)
 class Map:
     source: str  # "model", "supplied" or "baseline"
-    weights: Array  # over all the tokens, as they were made; zeros where they were not
+    weights: Array  # over all the tokens, as they were made; zeros where not asked for, and NaN where undefined
     predicted: Array | None = None  # the labels given by the model that the map is of
     details: Numbers = field(default_factory=dict)  # what an explainer says of itself
     seconds: float | None = None
@@ -26,14 +28,15 @@ class Map:
 
 
 def own_maps(probe: Probe, prediction: Prediction, selection: Selection, options: Options) -> dict[str, Map]:
-    """The model's attention, and those of the explainers that it can serve."""
-    maps = {}
-    if prediction.attention is not None:
-        maps["attention"] = Map("model", prediction.attention, prediction.predicted)
-    for name in options.explainers:
-        if name not in maps and name in probe.asker.model.methods:
-            maps[name] = explain(name, probe, prediction, selection)
-    return maps
+    """The model's attention, and those of the explainers that it can serve. Noise makes no map."""
+    names = [name for name in probe.asker.model.methods if name == "attention"]
+    names += [name for name in options.explainers if name != "attention" and name in probe.asker.model.methods]
+    if prediction.why_unsteady:
+        return dict.fromkeys(names, Map("model", np.full(len(selection.truth), np.nan), prediction.predicted))
+    maps = (
+        {} if prediction.attention is None else {"attention": Map("model", prediction.attention, prediction.predicted)}
+    )
+    return maps | {name: explain(name, probe, prediction, selection) for name in names if name not in maps}
 
 
 def explain(name: str, probe: Probe, prediction: Prediction, selection: Selection) -> Map:
@@ -46,19 +49,19 @@ def explain(name: str, probe: Probe, prediction: Prediction, selection: Selectio
 def supplied_maps(corpus: Corpus, scored: Array, options: Options) -> dict[str, Map]:
     maps = {}
     for name, source in options.maps.items():
-        found = read_map(source, corpus, corpus.texts, needed=scored, merge=options.merge)
+        found = read_map(source, corpus, corpus.texts, needed=scored, merge=options.merge, encoding=options.encoding)
         maps[name] = Map("supplied", found.weights, found.predicted)
     return maps
 
 
-def baselines(selection: Selection, options: Options) -> dict[str, Map]:
+def baselines(selection: Selection, prior: Prior | None, *, seed: int) -> dict[str, Map]:
     """Nothing is scored against a truth that contains it."""
     texts, maps = selection.all_texts, {}
     if selection.similarity and selection.has_highlights:
         maps["heuristic"] = selection.similarity.heuristic
-    if options.prior:
-        maps["word_prior"] = word_prior(texts, options.prior)
-    maps |= blind_maps(texts, seed=options.seed)
+    if prior and prior.examples:
+        maps["word_prior"] = word_prior(texts, prior.examples)
+    maps |= blind_maps(texts, seed=seed)
     if selection.other_annotator is not None:
         maps["other_annotator"] = selection.other_annotator
     return {name: Map("baseline", weights) for name, weights in maps.items()}

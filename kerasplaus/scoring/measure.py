@@ -1,5 +1,6 @@
 """The last step of `score`: maps and a truth in, every number out."""
 
+from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
@@ -9,6 +10,7 @@ from kerasplaus.arrays import Array, Numbers, mean_where_defined, number_or_none
 from kerasplaus.classifiers.classifier import Classifier
 from kerasplaus.classifiers.ours.trained import Trained, is_spans_only
 from kerasplaus.data.texts import Texts
+from kerasplaus.maps.prior import Prior
 from kerasplaus.metrics.bootstrap import RESAMPLES, Resampler, differences, with_intervals
 from kerasplaus.metrics.calibration import calibration_error
 from kerasplaus.metrics.classification import classify
@@ -20,7 +22,9 @@ from kerasplaus.scoring import notes
 from kerasplaus.scoring.against_heuristic import HeuristicComparison, human_better_share
 from kerasplaus.scoring.agreement import Agreement, measure_maps
 from kerasplaus.scoring.breakdown import break_down
+from kerasplaus.scoring.cuts import Cuts
 from kerasplaus.scoring.faithfulness import Effects
+from kerasplaus.scoring.judged import Judged
 from kerasplaus.scoring.prediction import Prediction
 from kerasplaus.scoring.request import SIGNED, Options
 from kerasplaus.scoring.rescaling import Maps
@@ -30,86 +34,89 @@ from kerasplaus.scoring.shares import WordKinds
 _NO_MODEL = ModelRecord(model=None, model_revision=None, model_sha256=None)
 
 
+@dataclass(frozen=True)
+class Found:
+    """What the earlier steps learnt by running a model."""
+
+    model: Classifier
+    record: ModelRecord
+    prediction: Prediction
+    effects: Effects
+    erasure: Array | None  # for Kendall's τ, even where it is not scored itself
+
+
 def measure(
-    corpus: Corpus,
-    selection: Selection,
-    maps: Maps,
-    options: Options,
-    *,
-    model: Classifier | None = None,
-    record: ModelRecord = _NO_MODEL,
-    prediction: Prediction | None = None,
-    effects: Effects | None = None,
-    erasure: Array | None = None,
+    corpus: Corpus, selection: Selection, maps: Maps, options: Options, prior: Prior | None, found: Found | None = None
 ) -> Result:
-    """This step runs no model. The keyword arguments are what the earlier ones learnt from it, if there is one."""
+    """This step runs no model."""
+    model, prediction = (found.model, found.prediction) if found else (None, None)
     texts, truth, seed, groups = selection.texts, selection.truth[selection.places], options.seed, corpus.texts.groups
-    threshold = model.threshold if model and options.threshold == "model" else float(options.threshold)
+    judged = selection.judged
     highlights = truth.astype(np.float64) if selection.has_highlights else None
     resampler, kinds = Resampler(groups[selection.scored], seed=seed), WordKinds(texts)
 
     predicted = prediction.predicted if prediction else None
     labelling, confusion_matrix = classify(corpus.gold, predicted, groups, classes=len(corpus.task.labels), seed=seed)
     owner = model if maps.sources[maps.main] == "model" else None  # of the main map
-    own_threshold = owner.threshold if owner else None
-    agreements = measure_maps(
-        truth,
-        maps.rescaled,
-        effects or {},
-        texts,
-        threshold=threshold,
-        own_threshold=own_threshold,
-        resampler=resampler,
-    )
+    cuts = _cuts(maps, model, options.threshold)
+    effects = found.effects if found else {}
+    agreements = measure_maps(truth, maps.rescaled, maps.judged, effects, texts, cuts=cuts, resampler=resampler)
     by_map = {}
     for name, agreement in agreements.items():
         numbers: Numbers = with_intervals(agreement.estimates) | agreement.details
-        numbers |= kinds.shares(maps.rescaled[name])
-        if effects and erasure is not None:
-            tau = kendall_tau(maps.rescaled[name], erasure, texts.sentences)
+        numbers |= kinds.shares(maps.rescaled[name] * maps.judged[name])
+        numbers["undefined_pairs"] = int(maps.undefined[name].sum())
+        if found and effects and found.erasure is not None:
+            tau = kendall_tau(maps.rescaled[name], found.erasure, texts.sentences)
             numbers["kendall_tau_erasure"] = number_or_none(mean_where_defined(tau))
             numbers["undefined_sentences"]["kendall_tau_erasure"] = int(np.isnan(tau).sum())
-        if effects:
-            numbers["faithfulness_model"] = record["model"]
+        if found and effects:
+            numbers["faithfulness_model"] = found.model.name
         each = maps.by_name[name]
         by_map[name] = cast(MapScores, numbers | _accuracy(corpus.gold, each.predicted) | each.details)
 
     versus = HeuristicComparison()
     if selection.similarity:
-        contestants = {name: maps.rescaled[name] for name, source in maps.sources.items() if source != "baseline"}
-        versus = HeuristicComparison.of(
-            selection.similarity.heuristic[selection.places], highlights, contestants, texts
-        )
+        names = [name for name, source in maps.sources.items() if source != "baseline"]
+        contestants = {name: (maps.rescaled[name], maps.judged[name]) for name in names}
+        heuristic = selection.similarity.heuristic[selection.places]
+        versus = HeuristicComparison.of(heuristic, highlights, contestants, Judged(texts, judged))
 
     seen = model.seen_in_training(texts) if isinstance(model, Trained) else None
-    warnings = [*notes.on_the_model(model, corpus.texts, prediction)] if model and prediction else []
+    foreign = int(model.knows_no_word(corpus.texts).sum()) if isinstance(model, Trained) else None
+    warnings = [*notes.on_the_model(found.model, corpus.texts, found.prediction, foreign)] if found else []
     warnings += dict.fromkeys(each.doubt for each in maps.by_name.values() if each.doubt)
-    warnings += notes.on_the_data(texts, selection.similarity, options, seen)
-    remarks = [*selection.notes, *notes.on_the_maps(maps, model, options)]
+    warnings += notes.on_the_data(texts, selection.similarity, seen)
+    remarks = [*selection.notes, *notes.on_the_prior(prior), *notes.on_the_maps(maps, model, options)]
     warnings, remarks = notes.logged(corpus, warnings, remarks, tagged=kinds.tagged is not None)
 
     scores = Scores(
         format=FORMAT,
         version=__version__,
-        **record,
+        **(found.record if found else _NO_MODEL),
         deterministic=prediction.why_unsteady is None if prediction else None,
         fields=list(corpus.task.fields),
         task_labels=list(corpus.task.labels),
         data=corpus.name,
         data_sha256=corpus.sha256,
         vectors=selection.similarity.vectors if selection.similarity else None,
-        prior=options.prior.name if options.prior else None,
+        skipped=corpus.skipped,
+        unaligned=corpus.unaligned,
+        prior=prior.name if prior else None,
+        prior_overlap=prior.overlap if prior else None,
         signed=options.signed,
         merge=options.merge,
         limit=len(corpus.examples) if corpus.is_part else None,
         labels=selection.labels,
-        threshold=threshold,
-        own_threshold=own_threshold,
+        threshold=cuts.threshold(maps.main),
+        threshold_given=cuts.given is not None,
+        own_threshold=owner.threshold if owner else None,
         own_threshold_chosen=owner is not None and owner.threshold_is_chosen,
         kept_share=_kept_share(model, corpus.texts, prediction.attention if prediction else None),
         seed=seed,
         resamples=RESAMPLES,
         seen_in_training=seen,
+        no_known_word=foreign,
         pairs=len(corpus.texts),
         accuracy=number_or_none(labelling["accuracy"].value),
         accuracy_interval=labelling["accuracy"].interval(),
@@ -120,22 +127,23 @@ def measure(
         selected_by=selection.selected_by,
         scored_pairs=len(texts),
         scored_groups=resampler.times_drawn.shape[1],
-        scored_tokens=texts.sentences.size,
+        scored_tokens=int(judged.sum()),
+        scored_share=float(judged.mean()),
         truth=selection.truth_name,
         truth_epsilon=TRUTH_EPSILON if selection.truth_name == "heuristic" else None,
-        highlight_rate=None if selection.truth_name == "none" else float(truth.mean()),
+        highlight_rate=None if selection.truth_name == "none" or not judged.any() else float(truth[judged].mean()),
         main_map=maps.main,
         maps=by_map,
         map_sources=maps.sources,
         seconds={name: each.seconds for name, each in maps.by_name.items() if each.seconds is not None},
         differences={name: _lead(agreements, maps.main, name) for name in agreements if name != maps.main},
-        human=None if highlights is None else kinds.shares(highlights),
-        all_tokens=kinds.shares(np.ones(len(truth))),
+        human=None if highlights is None else kinds.shares(highlights * judged),
+        all_tokens=kinds.shares(judged.astype(float)),
         against_heuristic=versus.table,
         human_better_share=human_better_share(versus.curves),
         correlation=versus.correlation,
         per_sentence=versus.per_sentence,
-        breakdown=break_down(corpus, predicted, selection, maps.rescaled, threshold=threshold),
+        breakdown=break_down(corpus, predicted, selection, maps, cuts),
         warnings=warnings,
         notes=[*warnings, *remarks],
     )
@@ -146,13 +154,22 @@ def measure(
         probabilities=prediction.probabilities if prediction else None,
         scored=selection.scored,
         truth=selection.truth,
+        counted=selection.counted,
         similarity=selection.similarity,
-        weights={name: SIGNED[options.signed](each.weights.astype(float)) for name, each in maps.by_name.items()},
+        weights={
+            name: SIGNED[options.signed](np.nan_to_num(each.weights.astype(float)))
+            for name, each in maps.by_name.items()
+        },
         roc_curves={name: each.roc for name, each in agreements.items()},
         precision_recall_curves={name: each.precision_recall for name, each in agreements.items()},
         epsilon_curves=versus.curves,
         sentence_statistics=versus.statistics,
     )
+
+
+def _cuts(maps: Maps, model: Classifier | None, threshold: float | str | None) -> Cuts:
+    own = model.threshold if model else None
+    return Cuts(maps.sources, own if isinstance(threshold, str) else threshold, own, is_spans_only(model))
 
 
 def _lead(agreements: dict[str, Agreement], main: str, other: str) -> Numbers:

@@ -12,6 +12,7 @@ from kerasplaus.data.task import PAIR, noun
 from kerasplaus.data.texts import Texts
 from kerasplaus.maps.heuristic import Similarity
 from kerasplaus.maps.methods import METHODS
+from kerasplaus.maps.prior import Prior
 from kerasplaus.reading.corpus import Corpus
 from kerasplaus.scoring.faithfulness import can_replace_attention
 from kerasplaus.scoring.prediction import Prediction
@@ -21,9 +22,9 @@ from kerasplaus.scoring.rescaling import Maps
 logger = logging.getLogger(__name__)
 
 _SIGNS = {
-    "keep": "Rescaling lifts the most negative weight to 0, and with it every weight of 0, maybe over the threshold. "
-    "Pass --signed positive or --signed absolute to score them otherwise.",
-    "positive": "They were set to 0 (--signed positive).",
+    "keep": "Rescaling lifts the most negative weight to 0, and with it every weight of 0, maybe over the threshold "
+    "(--signed keep).",
+    "positive": "They were set to 0, as `explain` does when it marks words.",
     "absolute": "Their signs were dropped (--signed absolute).",
 }
 
@@ -42,23 +43,30 @@ def logged(corpus: Corpus, warnings: list[str], remarks: list[str], *, tagged: b
         )
     for note in asides:
         logger.info("%s", note)
-    return [*corpus.cautions, *warnings], remarks + asides  # the corpus logged its own when it was read
+    return [*_on_the_rows(corpus), *warnings], remarks + asides  # the corpus logged its own when it was read
 
 
-def on_the_model(model: Classifier, texts: Texts, prediction: Prediction) -> Iterator[str]:
+def _on_the_rows(corpus: Corpus) -> Iterator[str]:
+    if corpus.skipped:
+        reasons = "; ".join(f"{count:,} with {reason}" for reason, count in corpus.skipped.items())
+        yield f"{sum(corpus.skipped.values()):,} of {corpus.rows:,} rows were skipped: {reasons}."
+    if corpus.unaligned:
+        yield f"The highlights of {corpus.unaligned:,} of {corpus.rows:,} rows could not be aligned, and are left out."
+    yield from corpus.cautions
+
+
+def on_the_model(model: Classifier, texts: Texts, prediction: Prediction, foreign: int | None) -> Iterator[str]:
     if prediction.why_unsteady:
         yield f"{prediction.why_unsteady} Until then, its maps and their faithfulness are undefined."
+    if foreign:
+        yield f"In {foreign:,} of {len(texts):,} {noun(texts.fields)}s the model knows no word, so it can only guess."
     yield from model.cautions(texts)
 
 
-def on_the_data(texts: Texts, similarity: Similarity | None, options: Options, seen: int | None) -> Iterator[str]:
+def on_the_data(texts: Texts, similarity: Similarity | None, seen: int | None) -> Iterator[str]:
     scored = f"of the {len(texts):,} scored {noun(texts.fields)}s"
     if seen:
         yield f"{seen:,} {scored} were in the model's training data, so its numbers may be better than on new ones."
-    if options.prior:
-        known = {example.texts for example in options.prior.examples}
-        if shared := sum(each in known for each in texts.strings()):
-            yield f"{shared:,} {scored} are in the --prior data too, so word_prior has seen their highlights."
     if similarity:
         has_vector = np.count_nonzero(similarity.unit, axis=1)[texts.codes[texts.is_content]] > 0
         if 2 * has_vector.sum() < len(has_vector):
@@ -68,11 +76,21 @@ def on_the_data(texts: Texts, similarity: Similarity | None, options: Options, s
             )
 
 
+def on_the_prior(prior: Prior | None) -> Iterator[str]:
+    if prior and prior.overlap:
+        rest = "word_prior learns from the rest" if prior.examples else "no other is left, so there is no word_prior"
+        yield f"{prior.overlap:,} examples of --prior are scored too. They are left out of it, and {rest}."
+
+
 def on_the_maps(maps: Maps, model: Classifier | None, options: Options) -> Iterator[str]:
     if maps.negative:
         yield f"There are negative weights in {', '.join(maps.negative)}. {_SIGNS[options.signed]}"
     if model is None:
         return
+    for name, flags in maps.undefined.items():
+        if flags.any() and maps.by_name[name].seconds is not None:  # it was tried
+            method = METHODS[name]
+            yield f"{method.title}: {flags.sum():,} of {len(flags):,} examples are left out, as {method.why_undefined}."
     if not model.offers("attention"):
         yield f"{model.why_not('attention')} Its maps are those that --explainers asks for."
     for name in options.explainers:

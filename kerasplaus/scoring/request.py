@@ -19,8 +19,8 @@ from kerasplaus.reading.map_records import MapSource
 TRUTHS = ("first", "majority", "union")
 
 SIGNED: dict[str, Callable[[Array], Array]] = {
-    "keep": lambda weights: weights,
     "positive": lambda weights: weights.clip(0),
+    "keep": lambda weights: weights,
     "absolute": abs,
 }
 
@@ -35,7 +35,7 @@ class Options:
 
     labels: str | Iterable[str] | None
     vectors: str | Path
-    threshold: float | str  # or "model", for the model's own
+    threshold: float | str | None  # for all maps; "model" stands for the model's own
     seed: int
     truth: str
     faithfulness: bool
@@ -45,6 +45,7 @@ class Options:
     samples: int | None
     signed: str
     prior: Corpus | None
+    encoding: str | None
 
     def __post_init__(self) -> None:
         self.threshold, self.seed = _checked_threshold(self.threshold), whole_number(self.seed, "seed", least=0)
@@ -64,8 +65,8 @@ class Options:
                 raise KerasplausError(f"{quoted(name)} cannot name a map. Use up to 40 letters, digits and _ . + / -")
 
 
-def _checked_threshold(threshold: object) -> float | str:
-    if isinstance(threshold, str) and threshold == "model":
+def _checked_threshold(threshold: object) -> float | str | None:
+    if threshold is None or (isinstance(threshold, str) and threshold == "model"):
         return threshold
     if not isinstance(threshold, Real) or not 0 <= float(threshold) < 1:
         advice = "Use a number from 0 up to, but not including, 1, or `model`."

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from kerasplaus.arrays import Array
 from kerasplaus.maps.methods import METHODS
 from kerasplaus.metrics.scaling import min_max
@@ -13,14 +15,20 @@ from kerasplaus.scoring.selection import Selection
 @dataclass(frozen=True)
 class Maps:
     by_name: dict[str, Map]  # in the order in which to show them
-    raw: dict[str, Array]
+    raw: dict[str, Array]  # 0 where a map is undefined
     rescaled: dict[str, Array]  # from 0 to 1 in each sentence
+    undefined: dict[str, Array]  # a flag for each scored example that has no such map
+    judged: dict[str, Array]  # a flag for each token that counts in the map's numbers
 
     @classmethod
     def of(cls, by_name: dict[str, Map], selection: Selection, *, signed: str) -> "Maps":
-        raw = {name: each.weights[selection.places].astype(float) for name, each in by_name.items()}
-        rescaled = {name: min_max(SIGNED[signed](weights), selection.texts.sentences) for name, weights in raw.items()}
-        return cls(by_name, raw, rescaled)
+        texts = selection.texts
+        made = {name: each.weights[selection.places].astype(float) for name, each in by_name.items()}
+        raw = {name: np.nan_to_num(weights) for name, weights in made.items()}
+        rescaled = {name: min_max(SIGNED[signed](weights), texts.sentences) for name, weights in raw.items()}
+        undefined = {name: texts.examples.max(np.isnan(weights)) for name, weights in made.items()}
+        judged = {name: selection.judged & ~np.isnan(weights) for name, weights in made.items()}
+        return cls(by_name, raw, rescaled, undefined, judged)
 
     @property
     def main(self) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from kerasplaus.arrays import Array
+from kerasplaus.arrays import Array, number_or_none
 from kerasplaus.data.segments import Segments
 from kerasplaus.data.task import Task
 from kerasplaus.data.texts import Texts
@@ -37,8 +37,14 @@ class SavedMaps:
     # The rest cover the scored examples alone.
     texts: Texts
     truth: Array
-    maps: dict[str, Array]
+    judged: Array  # a flag for each token that counts
+    maps: dict[str, Array]  # rescaled
+    values: dict[str, Array]  # the signed ones before that
+    undefined: dict[str, Array]  # for each map, a flag for each example that lacks it
     effects: Effects
+
+    def judged_by_map(self, judged: Array) -> dict[str, Array]:
+        return {name: judged & ~self.texts.examples.spread(flags) for name, flags in self.undefined.items()}
 
 
 def write_run(result: Result, maps: Maps, effects: Effects, folder: Path) -> None:
@@ -53,12 +59,13 @@ def write_run(result: Result, maps: Maps, effects: Effects, folder: Path) -> Non
 
 def _records(result: Result, maps: Maps, effects: Effects) -> Iterator[dict[str, Any]]:
     texts, first = result.texts, maps.by_name[maps.main]
-    main = min_max(first.weights, texts.sentences) if first.source == "baseline" else first.weights
+    main = min_max(first.weights, texts.sentences) if first.source == "baseline" else np.nan_to_num(first.weights)
     by_field = zip(texts.token_lists(), texts.split(main), texts.split(result.truth.astype(np.int8)), strict=True)
     scored = Segments(texts.examples.lengths[result.scored])
     by_map = {name: scored.split(weights) for name, weights in maps.rescaled.items()}
     values = {name: scored.split(maps.raw[name]) for name in maps.with_signs}
     place_among_scored = result.scored.cumsum() - 1
+    counted = texts.examples.split(result.counted)
     for i, (example, fields) in enumerate(zip(result.examples, by_field, strict=True)):
         record: dict[str, Any] = {
             "id": example.id,
@@ -67,17 +74,21 @@ def _records(result: Result, maps: Maps, effects: Effects) -> Iterator[dict[str,
             "probabilities": None if result.probabilities is None else result.probabilities[i].tolist(),
             "scored": bool(result.scored[i]),
         }
-        has_truth = example.highlights[0] or result.scores["truth"] == "heuristic"
-        for field, tokens, weights, truth in zip(texts.fields, *fields, strict=True):
+        for field, seen, tokens, weights, truth in zip(texts.fields, example.highlights, *fields, strict=True):
             record[f"{field}_tokens"], record[f"{field}_weights"] = tokens, weights.tolist()
+            has_truth = any(map(len, seen)) or result.scores["truth"] == "heuristic"
             record[f"{field}_highlights"] = truth.tolist() if has_truth else None
         if result.scored[i]:
             record["maps"] = {name: parts[place_among_scored[i]].tolist() for name, parts in by_map.items()}
+            if not counted[i].all():
+                record["counted"] = counted[i].astype(np.int8).tolist()
+            if undefined := [name for name, flags in maps.undefined.items() if flags[place_among_scored[i]]]:
+                record["undefined"] = undefined
             if values:
                 record["values"] = {name: parts[place_among_scored[i]].tolist() for name, parts in values.items()}
             if effects:
                 record["faithfulness"] = {
-                    name: {effect: float(values[place_among_scored[i]]) for effect, values in of_map.items()}
+                    name: {effect: number_or_none(values[place_among_scored[i]]) for effect, values in of_map.items()}
                     for name, of_map in effects.items()
                 }
         yield record
@@ -96,7 +107,7 @@ def read_scores(folder: Path) -> Scores:
     if isinstance(version, int) and version > FORMAT:
         raise KerasplausError(f"{path}: format {version} is newer than this kerasplaus reads ({FORMAT}). Upgrade it.")
     if (
-        version not in (1, FORMAT)
+        version not in range(1, FORMAT + 1)
         or not all(isinstance(scores.get(key), kind) for key, kind in _NEEDED_KEYS.items())
         or scores.get("main_map") not in list(scores["maps"])
         or not all(isinstance(numbers, dict) for numbers in scores["maps"].values())
@@ -117,8 +128,9 @@ def read_maps(folder: Path, task: Task) -> SavedMaps:
 
 
 def _gather(records: Iterator[dict[str, Any]], task: Task) -> SavedMaps:
-    rows, sentences, flags = [], [], []
+    rows, sentences, flags, counted, undefined = [], [], [], [], []
     maps: dict[str, list[Array]] = {}
+    signed: dict[str, list[Array]] = {}
     effects: dict[str, dict[str, list[float]]] = {}
     for record in records:
         rows.append((record["label"], record["predicted_label"], bool(record["scored"])))
@@ -127,9 +139,15 @@ def _gather(records: Iterator[dict[str, Any]], task: Task) -> SavedMaps:
             flags += [record[f"{field}_highlights"] or [0] * len(record[f"{field}_tokens"]) for field in task.fields]
             for name, weights in record["maps"].items():
                 maps.setdefault(name, []).append(np.array(weights, np.float64))
+            for name, weights in record.get("values", {}).items():
+                signed.setdefault(name, []).append(np.array(weights, np.float64))
+            counted.append(record.get("counted") or [1] * sum(map(len, flags[-len(task.fields) :])))
+            undefined.append(record.get("undefined", ()))
             for name, of_map in record.get("faithfulness", {}).items():
                 for effect, value in of_map.items():
-                    effects.setdefault(name, {}).setdefault(effect, []).append(float(value))
+                    effects.setdefault(name, {}).setdefault(effect, []).append(
+                        np.nan if value is None else float(value)
+                    )
 
     gold, predicted, chosen = zip(*rows, strict=True)
     texts, scored = Texts.from_strings(sentences, task.fields, str.split), np.array(chosen)
@@ -143,6 +161,9 @@ def _gather(records: Iterator[dict[str, Any]], task: Task) -> SavedMaps:
         scored=scored,
         texts=texts.take(np.flatnonzero(scored)),
         truth=np.fromiter(chain.from_iterable(flags), bool).reshape(size),
+        judged=np.fromiter(chain.from_iterable(counted), bool).reshape(size),
+        values={name: np.concatenate(parts).reshape(size) for name, parts in signed.items()},
+        undefined={name: np.array([name in names for names in undefined]) for name in maps},
         maps={name: np.concatenate(parts).reshape(size) for name, parts in maps.items()},
         effects={name: {effect: np.array(each) for effect, each in of_map.items()} for name, of_map in effects.items()},
     )

@@ -36,7 +36,7 @@ def score(
     model: str | Path | Classifier | None = "plausible",
     labels: str | Iterable[str] | None = None,
     vectors: str | Path = "bundled",
-    threshold: float | str = 0.5,
+    threshold: float | str | None = None,
     seed: int = 0,
     truth: str = "first",
     faithfulness: bool = False,
@@ -44,7 +44,7 @@ def score(
     maps: Mapping[str, str | Path | Sequence[Mapping[str, Any]]] | None = None,
     merge: str = "max",
     samples: int | None = None,
-    signed: str = "keep",
+    signed: str = "positive",
     prior: Source | None = None,
     limit: int | None = None,
     model_labels: str | Sequence[str] | Mapping[str, str] | None = None,
@@ -52,6 +52,7 @@ def score(
     columns: Mapping[str, str] | None = None,
     label_order: Sequence[str] | None = None,
     offsets: str | None = None,
+    encoding: str | None = None,
     out: str | Path | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -63,7 +64,8 @@ def score(
         model: what `load` takes, or what it or `wrap` returns. With None, TensorFlow is not imported.
         labels: the labels whose examples are scored. By default entailment for NLI, and otherwise all.
         vectors: the heuristic's word vectors: `bundled`, `glove.840B` or a file.
-        threshold: a rescaled map picks the tokens above this. `"model"` stands for the model's own threshold.
+        threshold: every rescaled map picks the tokens above this. `"model"` stands for the model's own threshold. By
+            default the model's maps are cut where `explain` cuts them, and the others at 0.5.
         seed: for the random map, the breaking of ties, the shuffles, LIME, SHAP and the bootstrap.
         truth: the `first` annotator, the `majority`, or the `union` of all.
         faithfulness: also measure how far the prediction depends on each map's words.
@@ -71,14 +73,15 @@ def score(
         maps: maps made elsewhere, by name. Each is a file like `maps.jsonl`, or a list of such records.
         merge: a word takes the `max` or the `sum` of the weights of its pieces in those maps, and in attention.
         samples: how many copies of an example LIME and SHAP may each run. By default 4 a token, and at least 500.
-        signed: negative weights are rescaled with the rest (`keep`), set to 0 (`positive`) or made `absolute`.
-        prior: data with highlights, from which the `word_prior` baseline is made.
+        signed: negative weights are set to 0 (`positive`), rescaled with the rest (`keep`) or made `absolute`.
+        prior: data with highlights, from which the `word_prior` baseline is made. Scored examples are left out of it.
         limit: use only the first so many examples.
-        model_labels: other names for the model's labels, in its own order. With a prompt, its answers, as for `load`.
+        model_labels: other names for the model's labels, or with a prompt its answers, as for `load`.
         prompt: what to ask a language model, as for `load`.
         columns: how to read `data` and `prior`, as for `read_pairs`.
         label_order: the same.
         offsets: the same.
+        encoding: the same.
         out: a folder for `scores.json`, `maps.jsonl` and the report. The model's answers are kept there as they come.
         resume: go on from the answers that an interrupted call left in `out`.
         overwrite: replace a run in `out`, and any other file that has the name of one of ours.
@@ -91,6 +94,7 @@ def score(
         >>> scores["maps"]["heuristic"]["auroc"] > scores["maps"]["uniform"]["auroc"] == 0.5
         True
     """
+    reading: dict[str, Any] = {"columns": columns, "label_order": label_order, "offsets": offsets, "encoding": encoding}
     options = Options(
         labels=labels,
         vectors=vectors,
@@ -103,7 +107,8 @@ def score(
         merge=merge,
         samples=samples,
         signed=signed,
-        prior=None if prior is None else read_corpus(prior, columns=columns, label_order=label_order, offsets=offsets),
+        prior=None if prior is None else read_corpus(prior, **reading),
+        encoding=encoding,
     )
     model = None if model == "none" else model
     if model is None and (faithfulness or options.explainers):
@@ -122,7 +127,7 @@ def score(
             _require_room(Path(out), [data, prior, vectors, *options.maps.values()], overwrite=overwrite)
         names = split_names(model_labels) if isinstance(model_labels, str) else model_labels
         task, open_model = (None, None) if model is None else prepare(model, names, prompt)
-        corpus = read_corpus(data, columns=columns, label_order=label_order, offsets=offsets, limit=limit, model=task)
+        corpus = read_corpus(data, limit=limit, model=task, **reading)
         if open_model is None:
             study = study_maps(corpus, options)
         else:

@@ -31,6 +31,7 @@ class Selection:
     truth: Array  # the highlights, or for pairs without any, `heuristic > ε`
     other_annotator: Array | None  # annotator 2, where they saw every scored example and are no part of the truth
     notes: list[str]
+    counted: Array  # the tokens that the model read, in sentences that somebody annotated
 
     @cached_property
     def texts(self) -> Texts:
@@ -40,6 +41,11 @@ class Selection:
     @cached_property
     def places(self) -> Array:
         return self.all_texts.examples.tokens_of(np.flatnonzero(self.scored))
+
+    @cached_property
+    def judged(self) -> Array:
+        """For each token of `texts`, whether the maps are judged on it."""
+        return self.counted[self.places]
 
     @property
     def has_highlights(self) -> bool:
@@ -52,8 +58,11 @@ class Selection:
         return values
 
 
-def select(corpus: Corpus, predicted: Array | None, options: Options) -> Selection:
-    """The examples that have one of the chosen labels. If any of them has highlights, only those that do."""
+def select(corpus: Corpus, predicted: Array | None, options: Options, cut_off: Array | None = None) -> Selection:
+    """The examples that have one of the chosen labels. If any of them has highlights, only those that do.
+
+    `cut_off` flags the tokens that the model never reads.
+    """
     task, texts, truth = corpus.task, corpus.texts, options.truth
     labels = some_of(task.default_labels if options.labels is None else options.labels, task.find, task.labels, "label")
     if task.labels and not labels:
@@ -63,8 +72,9 @@ def select(corpus: Corpus, predicted: Array | None, options: Options) -> Selecti
     kind = noun(task.fields)
     highlights = Highlights.of(corpus.examples, texts)
     annotated = scored & (highlights.annotators > 0)
-    other_annotator = None
+    other_annotator, counted = None, np.ones(texts.sentences.size, bool)
     if annotated.any():
+        counted = highlights.annotated
         if left_out := int(scored.sum() - annotated.sum()):
             notes.append(
                 f"{left_out:,} of {scored.sum():,} {kind}s with these labels were never annotated: not scored."
@@ -90,7 +100,13 @@ def select(corpus: Corpus, predicted: Array | None, options: Options) -> Selecti
         )
     if truth != "none" and not (flags & texts.examples.spread(scored)).any():
         notes.append("No scored token is in the truth, so the measures of agreement are undefined.")
-    return Selection(texts, similarity, labels, scored, selected_by, truth, flags, other_annotator, notes)
+    of_scored = texts.examples.spread(scored)
+    if unseen := (of_scored & ~counted).sum():
+        notes.append(f"{unseen:,} of {of_scored.sum():,} tokens are in sentences that nobody annotated: not scored.")
+    if cut_off is not None and (unread := (of_scored & cut_off).sum()):
+        notes.append(f"{unread:,} of {of_scored.sum():,} tokens were cut off by the model: not scored, for any map.")
+        counted = counted & ~cut_off
+    return Selection(texts, similarity, labels, scored, selected_by, truth, flags, other_annotator, notes, counted)
 
 
 def combine(highlights: Highlights, texts: Texts, truth: str) -> Array:

@@ -2,23 +2,28 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from kerasplaus.classifiers.classifier import Classifier
 from kerasplaus.classifiers.ours.trained import Trained
 from kerasplaus.maps.asking import Asker
 from kerasplaus.maps.journal import Journal
+from kerasplaus.maps.methods import METHODS
+from kerasplaus.maps.prior import Prior
 from kerasplaus.maps.probe import Probe
+from kerasplaus.maps.samples import samples_for
 from kerasplaus.metrics.bootstrap import Resampler
 from kerasplaus.reading.corpus import Corpus
 from kerasplaus.report.result import Result
 from kerasplaus.report.scores import ModelRecord
 from kerasplaus.scoring import faithfulness
 from kerasplaus.scoring.faithfulness import Effects
-from kerasplaus.scoring.mapping import baselines, explain, own_maps, supplied_maps
-from kerasplaus.scoring.measure import measure
-from kerasplaus.scoring.prediction import predict
+from kerasplaus.scoring.mapping import Map, baselines, explain, own_maps, supplied_maps
+from kerasplaus.scoring.measure import Found, measure
+from kerasplaus.scoring.prediction import Prediction, predict
 from kerasplaus.scoring.request import Options
 from kerasplaus.scoring.rescaling import Maps
-from kerasplaus.scoring.selection import select
+from kerasplaus.scoring.selection import Selection, select
 from kerasplaus.scoring.shortcuts import find_shortcuts
 
 
@@ -34,42 +39,37 @@ class Study:
 def study_maps(corpus: Corpus, options: Options) -> Study:
     """With no model: the supplied maps and the baselines."""
     selection = select(corpus, None, options)
-    found = supplied_maps(corpus, selection.scored, options) | baselines(selection, options)
-    maps = Maps.of(found, selection, signed=options.signed)
-    return Study(measure(corpus, selection, maps, options), maps, {})
+    prior, others = _other_maps(corpus, selection, options)
+    maps = Maps.of(others, selection, signed=options.signed)
+    return Study(measure(corpus, selection, maps, options, prior), maps, {})
 
 
 def study_model(corpus: Corpus, model: Classifier, record: ModelRecord, options: Options, journal: Journal) -> Study:
+    """Whatever can be refused is refused before the model is run, unless only its labels can choose the examples."""
     asker, seed = Asker(model, journal), options.seed
-    prediction = predict(asker, corpus.texts, merge=options.merge)
-    selection = select(corpus, prediction.predicted, options)
+    prediction = None if (corpus.gold >= 0).any() else predict(asker, corpus.texts, merge=options.merge)
+    cut_off = model.ask("cut_off", corpus.texts) > 0 if model.offers("cut_off") else None
+    selection = select(corpus, prediction.predicted if prediction else None, options, cut_off)
+    prior, others = _other_maps(corpus, selection, options)
+    if any(METHODS[name].stream is not None for name in options.explainers):
+        samples_for(selection.texts, options.samples)
+    prediction = prediction or predict(asker, corpus.texts, merge=options.merge)
 
-    others = supplied_maps(corpus, selection.scored, options) | baselines(selection, options)
     probabilities = prediction.probabilities[selection.scored]
     probe = Probe(asker, selection.texts, probabilities, seed=seed, samples=options.samples, merge=options.merge)
     maps = Maps.of(own_maps(probe, prediction, selection, options) | others, selection, signed=options.signed)
-
-    erasure = maps.raw.get("erasure")
+    erasure = None if prediction.why_unsteady else maps.raw.get("erasure")
     if erasure is None and options.faithfulness and isinstance(model, Trained):  # ours are quick enough to do unasked
         erasure = explain("erasure", probe, prediction, selection).weights[selection.places]
-    effects = faithfulness.deletion_effects(probe, maps.rescaled, seed=seed) if options.faithfulness else {}
+    effects = _effects(probe, maps, prediction, seed) if options.faithfulness else {}
 
-    result = measure(
-        corpus,
-        selection,
-        maps,
-        options,
-        model=model,
-        record=record,
-        prediction=prediction,
-        effects=effects,
-        erasure=erasure,
-    )
+    found = Found(model, record, prediction, effects, erasure)
+    result = measure(corpus, selection, maps, options, prior, found)
     scores = result.scores
     if erasure is not None and maps.sources[maps.main] == "model":
         highlighted = selection.truth[selection.places] if selection.has_highlights else None
-        found = find_shortcuts(probe, highlighted, model.marked(selection.texts, maps.raw[maps.main], maps.main))
-        scores["shortcuts"], scores["hides_reasons"] = found.table, found.hides_reasons
+        listed = find_shortcuts(probe, highlighted, model.marked(selection.texts, maps.raw[maps.main], maps.main))
+        scores["shortcuts"], scores["hides_reasons"] = listed.table, listed.hides_reasons
     if options.faithfulness:
         scores["faithfulness"] = {"percentages": list(faithfulness.PERCENTAGES)}
         if faithfulness.can_replace_attention(model):
@@ -79,3 +79,19 @@ def study_model(corpus: Corpus, model: Classifier, record: ModelRecord, options:
                 asker, corpus.texts, corpus.gold, prediction.predicted, seed=seed
             )
     return Study(result, maps, effects)
+
+
+def _other_maps(corpus: Corpus, selection: Selection, options: Options) -> tuple[Prior | None, dict[str, Map]]:
+    """Those that need no model, and what the word prior learnt from."""
+    prior = Prior.apart_from(selection.texts, options.prior) if options.prior else None
+    return prior, supplied_maps(corpus, selection.scored, options) | baselines(selection, prior, seed=options.seed)
+
+
+def _effects(probe: Probe, maps: Maps, prediction: Prediction, seed: int) -> Effects:
+    """NaN for an example that lacks the map, and everywhere for a model that answers at random."""
+    if prediction.why_unsteady:
+        return {name: dict.fromkeys(faithfulness.EFFECTS, np.full(len(probe.texts), np.nan)) for name in maps.rescaled}
+    return {
+        name: {effect: np.where(maps.undefined[name], np.nan, values) for effect, values in of_map.items()}
+        for name, of_map in faithfulness.deletion_effects(probe, maps.rescaled, seed=seed).items()
+    }

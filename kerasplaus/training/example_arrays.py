@@ -27,13 +27,13 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Examples:
-    """The first three arrays have a row for each example, and the others a number for each token."""
+    """The first two arrays have a row for each example, and the others a number for each token."""
 
     task: Task
     texts: Texts
     labels: Array  # the gold label, or else the teacher's likeliest, or -1 where a selector must not know it
     soft: Array | None  # (examples, labels): the targets, where a teacher has a say in them
-    is_annotated: Array
+    is_annotated: Array  # whether anyone saw the token's sentence
     ids: Array
     first_annotator: Array  # whether they marked the token
     highlights: Array  # the share of annotators who marked it, or else the teacher's map, or else 0
@@ -61,7 +61,7 @@ class Examples:
         if vectors is not None:
             heuristic[:] = Similarity.of(texts, vectors).heuristic
         ids = token_ids(texts, vocabulary)
-        examples = cls(task, texts, labels, soft, marks.annotators > 0, ids, marks.marks[0], highlights, heuristic)
+        examples = cls(task, texts, labels, soft, marks.annotated, ids, marks.marks[0], highlights, heuristic)
         if not settings.spans_only:  # no similar word explains a neutral pair; but a selector must not be told that
             heuristic[~texts.examples.spread(examples.is_explained)] = 0
         return examples
@@ -84,15 +84,17 @@ class Examples:
             self._with_tokens(self.texts.take(numbers), self.texts.examples.tokens_of(numbers)),
             labels=self.labels[numbers],
             soft=None if self.soft is None else self.soft[numbers],
-            is_annotated=self.is_annotated[numbers],
         )
 
     def keep(self, kept: Array) -> "Examples":
         """All that a reader may know: the tokens where `kept` is true, of which each sentence has one at least."""
-        return replace(self._with_tokens(self.texts.keep(kept), kept), is_annotated=np.zeros(len(self.texts), bool))
+        return replace(self._with_tokens(self.texts.keep(kept), kept), is_annotated=np.zeros(kept.sum(), bool))
 
     def _with_tokens(self, texts: Texts, tokens: Array) -> "Examples":
-        arrays = {name: getattr(self, name)[tokens] for name in ("ids", "first_annotator", "highlights", "heuristic")}
+        arrays = {
+            name: getattr(self, name)[tokens]
+            for name in ("is_annotated", "ids", "first_annotator", "highlights", "heuristic")
+        }
         return replace(self, texts=texts, **arrays)
 
 

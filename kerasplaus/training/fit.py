@@ -44,6 +44,7 @@ def fit(
     columns: Mapping[str, str] | None = None,
     label_order: Sequence[str] | None = None,
     offsets: str | None = None,
+    encoding: str | None = None,
     callbacks: Sequence[Any] | None = None,
 ) -> "Trained | Any":
     """Train a model, keep the best epoch on dev, and write it to a folder.
@@ -65,6 +66,7 @@ def fit(
         columns: other names for the data's columns, as for `read_pairs`.
         label_order: the labels in the order of their numbers, as for `read_pairs`.
         offsets: what the data's spans count, as for `read_pairs`.
+        encoding: of the data's files, as for `read_pairs`.
         callbacks: Keras's callbacks. Their `logs` have `loss`, `dev_loss`, `dev_accuracy` and `dev_macro_f1`, and with
             dev highlights `dev_average_precision` and `dev_token_f1`. `val_` may stand for `dev_`. In a spans-only run
             they follow the reader.
@@ -100,7 +102,8 @@ def fit(
         if chief and not begun:
             _require_room(out, overwrite=overwrite)
         options: dict[str, Any] = {"limit": limit, "columns": columns, "label_order": label_order, "teacher": teacher}
-        options |= {"offsets": offsets, "keep_overlap": begun is not None and not run_record(begun.run)[IN_DEV]}
+        options |= {"offsets": offsets, "encoding": encoding}
+        options |= {"keep_overlap": begun is not None and not run_record(begun.run)[IN_DEV]}
         training, held = read_splits(data, dev, seed=settings.seed, task=parent.task if parent else None, **options)
         word_vectors = _vectors_for(vectors, training, held)
         _require_possible(settings, training.task, word_vectors)

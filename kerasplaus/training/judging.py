@@ -34,7 +34,7 @@ def judge_of_classifier(model: keras.Model, vocabulary: Vocabulary, dev: Example
             "dev_loss": float(-np.log(of_gold.clip(1e-12)).mean()),
             "dev_accuracy": float((predicted == dev.labels).mean()),
             "dev_macro_f1": float(f1_score(dev.labels, predicted, average="macro")),
-            **_agreement(dev, attention, dev.texts.examples.spread(dev.is_explained & dev.is_annotated)),
+            **_agreement(dev, attention, dev.texts.examples.spread(dev.is_explained) & dev.is_annotated),
             "temperature": best_temperature(dev.labels, probabilities),
         }
         if unused := np.setdiff1d(np.arange(len(dev.task.labels)), predicted).tolist():

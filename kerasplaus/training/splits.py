@@ -58,6 +58,7 @@ def read_splits(
     columns: Mapping[str, str] | None = None,
     label_order: Sequence[str] | None = None,
     offsets: str | None = None,
+    encoding: str | None = None,
     teacher: str | Path | None = None,
     task: Task | None = None,
     keep_overlap: bool = False,
@@ -66,7 +67,7 @@ def read_splits(
 
     Examples that are in `dev` too are not trained on, unless a resumed run began with them: that is `keep_overlap`.
     """
-    options: dict[str, Any] = {"columns": columns, "label_order": label_order, "offsets": offsets}
+    options: dict[str, Any] = {"columns": columns, "label_order": label_order, "offsets": offsets, "encoding": encoding}
     inputs = _inputs(data)
     if dev is None:
         dev = next((each for each in inputs if isinstance(each, str) and each in CORPORA), None)

@@ -10,26 +10,35 @@ from kerasplaus.report.tables.score_tables import OF_OTHER_PAPERS, added_metrics
 from kerasplaus.report.tables.table import DIFFERENCE, Table
 
 _OF_LABELS = ("accuracy", "macro_f1")
+_CUTS = "A model's maps are cut as its main map is. Other maps are cut at 0.5, unless --threshold was given."
 
 
 def compared_metrics(comparison: dict[str, Any]) -> list[str]:
-    """The metrics to show, in order. If a model has a threshold of its own, token F1 at that one comes first."""
+    """The metrics to show, in order. If a run was cut elsewhere than its model cuts, token F1 is there at both."""
     keys = [*_OF_LABELS, "auroc", "average_precision"]
-    if any(run["scores"].get("own_threshold_chosen") for run in comparison["runs"]):
+    if any(_has_another_threshold(run["scores"]) for run in comparison["runs"]):
         keys.append("own_token_f1")
     return [*keys, "token_f1", "comprehensiveness", "sufficiency", *added_metrics()]
 
 
+def _has_another_threshold(scores: Numbers) -> bool:
+    return bool(scores.get("own_threshold_chosen")) and scores["own_threshold"] != scores["threshold"]
+
+
 def thresholds_in_words(comparison: dict[str, Any]) -> str:
-    """Which threshold each token F1 is at."""
-    common = _values(comparison["runs"], "threshold")
-    if "own_token_f1" not in compared_metrics(comparison):
-        return f"Token F1 is at the threshold {common}."
+    """Where each main map was cut."""
     members = {run["name"]: [run] for run in comparison["runs"]}
     if "groups" in comparison:
         members = {group["name"]: [members[name][0] for name in group["runs"]] for group in comparison["groups"]}
-    own = [f"{_values(runs, 'own_threshold')} for {set_apart(name)}" for name, runs in members.items()]
-    return f"The own threshold is {', '.join(own)}. Plain token F1 is at {common}."
+
+    def of_each(key: str) -> str:
+        values = {name: _values(runs, key) for name, runs in members.items()}
+        if len(set(values.values())) == 1:
+            return next(iter(values.values()))
+        return ", ".join(f"{value} for {set_apart(name)}" for name, value in values.items())
+
+    own = f" The own threshold is {of_each('own_threshold')}." if "own_token_f1" in compared_metrics(comparison) else ""
+    return f"The main maps are cut at {of_each('threshold')}.{own}"
 
 
 def _values(runs: Sequence[dict[str, Any]], key: str) -> str:
@@ -54,7 +63,7 @@ def comparison_tables(comparison: dict[str, Any]) -> list[Table]:
     tables = [
         _side_by_side(comparison, keys, thresholds),
         _table("differences", heading, f"{caption} {thresholds}", main, keys, **as_differences),
-        _table("sentence_differences", f"{heading}, by sentence", "", main, OF_OTHER_PAPERS, **as_differences),
+        _table("sentence_differences", f"{heading}, by sentence", thresholds, main, OF_OTHER_PAPERS, **as_differences),
     ]
     for number, difference in enumerate(comparison["differences"], 1):
         others = {
@@ -63,7 +72,7 @@ def comparison_tables(comparison: dict[str, Any]) -> list[Table]:
             if numbers != difference["main_map"] and any(numbers.get(key) for key in keys)
         }
         heading = f"{difference['run']} minus {difference['against']}: other maps"
-        table = _table(f"other_maps_{number}", heading, "", others, keys, first="map", spec=DIFFERENCE)
+        table = _table(f"other_maps_{number}", heading, _CUTS, others, keys, first="map", spec=DIFFERENCE)
         tables.append(replace(table, titles=titles(comparison["runs"][0]["scores"])))
     return [table for table in tables if table.has_numbers()]
 

@@ -9,8 +9,8 @@ from kerasplaus.data.task import noun
 from kerasplaus.metrics.per_sentence import SENTENCE_METRICS
 from kerasplaus.reading.sources import SAMPLES
 from kerasplaus.report.map_names import TRUTH, glosses, set_apart, title, titles
-from kerasplaus.report.scores import Scores, task_of
-from kerasplaus.report.tables.shortcut_table import NOISE, shortcuts_table
+from kerasplaus.report.scores import USUAL_CUT, Scores, task_of
+from kerasplaus.report.tables.shortcut_table import shortcuts_table
 from kerasplaus.report.tables.table import COUNT, DECIMAL, DIFFERENCE, P_VALUE, SHARE, Cell, Column, Reported, Table
 
 HEADINGS = {
@@ -20,6 +20,7 @@ HEADINGS = {
     "auroc": "AUROC",
     "average_precision": "average precision",
     "token_f1": "token F1",
+    "threshold": "cut at",
     "own_token_f1": "token F1 at own threshold",
     "token_precision": "token precision",
     "token_recall": "token recall",
@@ -110,6 +111,13 @@ def truth_in_words(scores: Scores) -> str:
     }[scores["truth"]]
 
 
+def cuts_in_words(scores: Scores) -> str:
+    """Where the maps were cut, for every number that counts marked words."""
+    if scores["threshold_given"] or scores["own_threshold"] in (None, USUAL_CUT):
+        return f"Every map is cut at {scores['threshold']:.3g}."
+    return f"The model's maps are cut at its own threshold, {scores['threshold']:.3g}, and the others at {USUAL_CUT}."
+
+
 def truth_row(scores: Scores) -> str:
     """The name of the highlights' row, which a supplied map must not share."""
     return TRUTH if "highlights" in scores["maps"] else "highlights"
@@ -155,18 +163,19 @@ def _against_the_truth(scores: Scores) -> list[Table]:
     undefined = {name: numbers.get("undefined_sentences", {}) for name, numbers in maps.items()}
     at_thresholds = ("token_precision", "token_recall", "best_threshold_on_this_data", "best_token_f1_on_this_data")
     own = "" if scores["own_threshold"] is None else f" The model's own threshold is {scores['own_threshold']:.3g}."
+    cuts = cuts_in_words(scores)
     return [
         number_table(
             "plausibility",
             f"Plausibility: each map against {truth_in_words(scores)}",
-            f"{chance}Token F1 is at the threshold {scores['threshold']:g}. {intervals_in_words(scores)}",
+            f"{chance}{cuts} {intervals_in_words(scores)}",
             maps,
-            (*HEADLINE, *added_metrics()),
+            (*HEADLINE, *added_metrics(), "threshold"),
         ),
         number_table(
             "differences",
             f"Paired differences: {title(scores, main)} minus each other map",
-            "A difference is clear only where its interval leaves out zero.",
+            f"A difference is clear only where its interval leaves out zero. {cuts}",
             scores["differences"],
             (*HEADLINE, "comprehensiveness", *added_metrics()),
             spec=DIFFERENCE,
@@ -174,15 +183,15 @@ def _against_the_truth(scores: Scores) -> list[Table]:
         number_table(
             "thresholds",
             "Words above the threshold",
-            f"Precision and recall are at {scores['threshold']:g}. The best threshold is chosen on this very data, "
-            f"so the F1 beside it is optimistic.{own}",
+            f"{cuts} The best threshold is chosen on this very data, so the F1 beside it is optimistic.{own}",
             maps,
-            (*at_thresholds, "own_token_f1"),
+            (*at_thresholds, "own_token_f1", "threshold"),
         ),
         number_table(
             "sentence_metrics",
             "The metrics of other papers",
-            "The trapezoid AUPRC and the span IOU F1 are ERASER's. The trapezoid flatters a map with many ties.",
+            "The trapezoid AUPRC and the span IOU F1 are ERASER's. The trapezoid flatters a map with many ties. "
+            + cuts,
             maps,
             OF_OTHER_PAPERS,
         ),
@@ -276,8 +285,7 @@ def _faithfulness(scores: Scores) -> list[Table]:
         number_table(
             "faithfulness",
             "Faithfulness: does the prediction depend on the map's words?",
-            (NOISE if scores["deterministic"] is False else "")
-            + "The fall in the predicted class's probability when the map's top words are deleted (comprehensiveness: "
+            "The fall in the predicted class's probability when the map's top words are deleted (comprehensiveness: "
             "higher is better), or are all that is kept (sufficiency: lower is better)."
             + "".join(
                 f" The supplied map {set_apart(name)} is measured on {set_apart(scores['model'])}, not on the model "
@@ -377,7 +385,7 @@ def _breakdown(scores: Scores, kind: str) -> Table:
     table = Table(
         f"by_{kind}",
         f"By {kind}",
-        "Chance for average precision is the highlight rate, which differs from part to part.",
+        f"Chance for average precision is the highlight rate, which differs from part to part. {cuts_in_words(scores)}",
         [Column("map"), Column(kind), Column(f"{noun_of(scores)}s", COUNT), Column("highlight rate", DECIMAL)]
         + [Column(HEADINGS[key], DECIMAL) for key in HEADLINE],
         rows,
