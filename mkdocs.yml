@@ -78,3 +78,4 @@ nav:
   - Look up:
       - docs/reference.md
       - docs/architecture.md
+      - CHANGELOG.md

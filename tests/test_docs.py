@@ -18,6 +18,7 @@ MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PAGES = [
     *MANUAL,
     *sorted(ROOT.glob("saved_models/*/README.md")),
+    ROOT / "CHANGELOG.md",
     ROOT / "tutorials/README.md",
     ROOT / "recipes/README.md",
 ]

@@ -39,8 +39,8 @@ def checked_probabilities(name: str, labels: Sequence[str], answer: Any, texts: 
         row = misfits.argmax()
         raise KerasplausError(
             f"{returned} {_numbers(values[row])}, with the sum {values[row].sum():.3g}, for the input "
-            f"{shown_example(texts, rows[row])}. Probabilities are from 0 to 1 and sum to 1: if these are logits, apply a "
-            "softmax."
+            f"{shown_example(texts, rows[row])}. Probabilities are from 0 to 1 and sum to 1: if these are "
+            "logits, apply a softmax."
         )
     return values
 

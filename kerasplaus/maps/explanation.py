@@ -42,6 +42,13 @@ class Explanation:
         explained_label: the label that the weights are about. None for attention, which is the same for all.
         spans_alone: with `check`, the probabilities when the model gets only the marked words.
         without_spans: with `check`, the probabilities when it gets all but those.
+
+    Examples:
+        >>> import kerasplaus
+        >>> model = kerasplaus.wrap(lambda ts: [[0, 1] if "good" in t else [1, 0] for t in ts], ["bad", "good"])
+        >>> [explanation] = model.explain(["A good film"])
+        >>> explanation.verdict, explanation.text_spans
+        ('good (100%)', [[2, 6]])
     """
 
     label: str

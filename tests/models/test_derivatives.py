@@ -71,15 +71,15 @@ def test_each_occurrence_of_a_word_has_its_own_gradient(runner, tokens):
 
 
 def test_integrated_gradients_add_up_to_the_rise_from_zero_vectors(runner, tokens):
-    weights, errors = integrated_gradients_map(runner, tokens, points=(8, 400), tolerance=1e-3)
+    weights, errors = integrated_gradients_map(runner, tokens, tries=((8, 1e-3), (400, 1e-3)))
     assert errors.max() <= 1e-3 < np.abs(tokens.examples.sum(weights)).max()
 
 
 def test_only_pairs_that_fail_the_completeness_check_get_more_points(runner, tokens):
-    rough, rough_errors = integrated_gradients_map(runner, tokens, points=(1,))
-    fine, _ = integrated_gradients_map(runner, tokens, points=(16,))
+    rough, rough_errors = integrated_gradients_map(runner, tokens, tries=((1, np.inf),))
+    fine, _ = integrated_gradients_map(runner, tokens, tries=((16, np.inf),))
     tolerance = np.sort(rough_errors)[1:].mean()
-    mixed, _ = integrated_gradients_map(runner, tokens, points=(1, 16), tolerance=tolerance)
+    mixed, _ = integrated_gradients_map(runner, tokens, tries=((1, tolerance), (16, np.inf)))
     redone = tokens.sentences.spread(np.repeat(rough_errors > tolerance, 2))
     assert 0 < redone.mean() < 1
     np.testing.assert_allclose(mixed, np.where(redone, fine, rough), atol=1e-5)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import kerasplaus
-from kerasplaus import KerasplausError, Pair
+from kerasplaus import KerasplausError, Pair, Text
 from kerasplaus.data.texts import Texts
 from kerasplaus.models.views import embedding_table
 from kerasplaus.training.checkpoints import Progress
@@ -128,3 +128,24 @@ def test_init_learns_new_words_and_leaves_frozen_ones(model, tiny, tmp_path):
     assert adapted.seen_in_training(Texts.of(kerasplaus.read_pairs("sample"))) == 180
     with pytest.raises(KerasplausError, match="has units 8, which cannot change to 9"):
         kerasplaus.fit(pairs, tmp_path / "other", init=model.path, settings=replace(tiny, units=9))
+
+
+def test_examples_that_dev_has_too_are_left_out_of_training_and_counted():
+    texts = [Text(f"dish {i} was {word}", word) for i in range(10) for word in ("bad", "good")]
+    copies = [replace(each, text=each.text.upper()) for each in texts[:6]]
+    training, dev = read_splits(texts, copies, seed=0)
+    assert (training.examples, training.in_dev, len(dev.examples)) == (texts[6:], 6, 6)
+    with pytest.raises(KerasplausError, match="Every text of --data is in --dev too"):
+        read_splits(texts, texts, seed=0)
+
+
+def test_a_run_with_no_highlights_is_not_saved_as_taught(tmp_path):
+    texts = [Text(f"dish {i} was {word}", word) for i in range(10) for word in ("bad", "good")]
+    preset = kerasplaus.Settings.preset("reviews", units=2, epochs=1)
+    for explicit in (kerasplaus.Settings(highlight_weight=1.0), replace(preset, highlight_weight=2.0)):
+        with pytest.raises(KerasplausError, match=r"--highlight-weight is ., and no training example has highlights"):
+            kerasplaus.fit(texts, tmp_path, settings=explicit)
+    model = kerasplaus.fit(texts, tmp_path, settings=preset)
+    assert (model.settings.highlight_weight, model.threshold) == (0, 0.5)
+    assert model.folder.training["dropped"] == {"highlight_weight": 2.0}
+    assert kerasplaus.fit(texts, tmp_path, settings=preset, resume=True).settings == model.settings

@@ -96,7 +96,7 @@ def test_integrated_gradients_are_captums(model):
     baseline = inputs.input_ids * torch.isin(inputs.input_ids, torch.tensor([2, 3]))
     p = method.attribute(inputs.input_ids, baseline, int(output.logits.argmax()), (inputs.token_type_ids,), n_steps=24)
     p = p.sum(-1)[0].tolist()
-    weights, _ = integrated_gradients_map(probe_of(Texts.of([PAIR]), model), points=(24,))
+    weights, _ = integrated_gradients_map(probe_of(Texts.of([PAIR]), model), tries=((24, np.inf),))
     np.testing.assert_allclose(weights, [p[1] + p[2], p[3], p[4], p[6], p[7] / 2, p[7] / 2 + p[8] + p[9]], atol=1e-5)
 
 

@@ -66,7 +66,7 @@ def test_padding_and_cutting_at_the_start_are_followed_and_said(caplog):
 def test_integrated_gradients_add_up_and_the_model_is_left_as_it_was(network, tmp_path):
     model = wrap(network, LABELS, encode=lambda tokens: [{"a": 6, "it": 2}.get(token, 4) for token in tokens])
     probe = probe_of(Texts.from_strings(["a good dog runs", "it"], SINGLE), model)
-    weights, _ = integrated_gradients_map(probe, points=(32,))
+    weights, _ = integrated_gradients_map(probe, tries=((32, np.inf),))
     table = next(layer for layer in network.layers if isinstance(layer, layers.Embedding)).embeddings
     kept = table.numpy()
     table.assign(0 * kept)
