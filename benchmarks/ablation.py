@@ -47,14 +47,12 @@ def main() -> None:
         settings = replace(SMALL, seed=seed, **weights)  # type: ignore[arg-type]
         model = kerasplaus.fit(training, folder, dev=options.dev, settings=settings, resume=True)
         labels, out = NLI.explained_labels, folder / "scores"
-        kerasplaus.score(
-            options.test, model=model, labels=labels, threshold=model.threshold, faithfulness=True, out=out
-        )
+        kerasplaus.score(options.test, model=model, labels=labels, faithfulness=True, out=out, overwrite=True)
         return out
 
     rows = list(RUNS.items())[: options.rows]
     groups = {name: [scored(weights, seed) for seed in range(seeds)] for name, (weights, seeds) in rows}
-    print(format_comparison(kerasplaus.compare(groups, out=options.out / "comparison")))
+    print(format_comparison(kerasplaus.compare(groups, out=options.out / "comparison", overwrite=True)))
 
 
 if __name__ == "__main__":

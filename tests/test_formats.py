@@ -67,6 +67,7 @@ def scored_again(tmp_path_factory):
         explainers="gradient,integrated_gradients,erasure",
         maps={"mine": STORED / "every_option/mine.jsonl"},
         merge="sum",
+        signed="keep",
         columns={"premise": "first", "hypothesis": "second"},
         label_order=["contradiction", "entailment", "neutral"],
         out=folder,
@@ -224,8 +225,9 @@ def test_a_seed_gives_the_lime_and_shap_maps_and_the_comparison_that_the_second_
     options = {"samples": 40, "seed": 5, "faithfulness": True, "signed": "positive", "prior": data, "threshold": 0.4}
     kerasplaus.score(data, model=model, explainers="erasure,lime,shap", out=tmp_path, **options)
     (old_scores, old_maps), (new_scores, new_maps) = read_run(stored), read_run(tmp_path)
-    assert misfits(leaves(old_maps), leaves(new_maps), EXACT) == {}
-    assert misfits(old_scores, new_scores, EXACT) == {}
+    for old, new in ((leaves(old_maps), leaves(new_maps)), (old_scores, new_scores)):
+        # That run's prior was its own data, which gives no baseline today.
+        assert misfits({path: value for path, value in old.items() if "word_prior" not in path}, new, EXACT) == {}
     assert [name for name in (stored / "files.txt").read_text().split() if not (tmp_path / name).is_file()] == []
 
     then = json.loads((stored / "compared.json").read_text()) | {"notes": []}
@@ -273,6 +275,7 @@ def test_an_unfinished_spans_only_run_resumes_with_its_own_settings_and_words(tm
 @pytest.mark.parametrize(("name", "folder"), [("one_pass", "one_pass_scores"), ("spans_only", "scores")])
 def test_the_third_releases_scores_are_found_again_and_pair_with_new_ones(name, folder, tmp_path):
     options = {"labels": kerasplaus.LABELS, "faithfulness": True, "explainers": "erasure"}
+    options |= {"signed": "keep", "threshold": 0.5}  # the changelog's steps
     kerasplaus.score(THIRD / "dev.csv", model=THIRD / name, out=tmp_path, **options)
     old, new = read_run(THIRD / folder)[0], read_run(tmp_path)[0]
     assert misfits(old, new, 0.02) == {}  # these tiny models' weights are near ties, which rounding can turn round

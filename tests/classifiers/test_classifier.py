@@ -55,9 +55,10 @@ def test_each_map_of_explain_is_the_one_that_score_measures(any_model, reviews, 
         for explanation, line in zip(any_model.explain(reviews, method=method, samples=20, seed=3), lines, strict=True):
             weights = explanation.text_weights.astype(float)
             assert explanation.method == method and explanation.is_signed == (method in line["values"])
-            rescaled = (weights - weights.min()) / (np.ptp(weights) or 1)
+            positive = weights.clip(0)
+            rescaled = (positive - positive.min()) / (np.ptp(positive) or 1)
             # A copy may share its batch with other ones than in `score`, which rounds its answer otherwise.
-            np.testing.assert_allclose(rescaled, line["maps"][method], atol=of_rescaled(weights))
+            np.testing.assert_allclose(rescaled, line["maps"][method], atol=of_rescaled(positive))
             if explanation.is_signed:
                 np.testing.assert_allclose(weights, line["values"][method], atol=OUTPUT)
 
@@ -75,7 +76,7 @@ def test_the_check_runs_the_model_on_the_marked_words_and_on_the_rest(any_model)
 
 
 def test_threads_get_the_answers_that_one_thread_gets(any_model):
-    texts = [f"{'good ' * n} zorblat{n} awful" for n in range(16)]
+    texts = [f"{'good ' * n} zorblat{n} was awful" for n in range(16)]
 
     def ask(text):
         return any_model.explain([text], method="erasure")[0].text_weights.tolist()
@@ -139,7 +140,7 @@ def test_a_wrapped_function_can_be_pickled():
     ("options", "message"),
     [
         ({"method": "magic"}, 'Unknown method "magic"'),
-        ({"method": "gradient-norm"}, "offers no gradients. Its maps are erasure, lime or shap"),
+        ({"method": "gradient-norm"}, "offers no gradient norms. Its maps are erasure, lime or shap"),
         ({"label": "maybe"}, 'Unknown label "maybe"'),
         ({"samples": 1}, "number of samples"),
         ({"seed": -1}, "The seed"),

@@ -64,23 +64,7 @@ def test_nli_labels_in_any_order_give_outputs_in_ours():
     assert seen == [("A dog.", "It is.")]
     pairs = [Pair("A dog.", "It is.", "entailment")]
     assert kerasplaus.score(pairs, model=model)["accuracy"] == 0
-    assert kerasplaus.score(pairs, model=model, model_labels="e,n,c")["accuracy"] == 1
-
-
-@pytest.mark.parametrize(
-    ("own", "new", "swap"),
-    [
-        (["CONTRADICTION", "entailment", "neutral"], "e,n,c", '"CONTRADICTION" is now called "e"'),
-        (["CONTRADICTION", "entailment", "neutral"], "c,e,n", None),
-        (["LABEL_0", "LABEL_1", "LABEL_2"], "c,e,n", None),
-        (["no", "neutral", "yes"], "neutral,contradiction,entailment", '"neutral" is now called "contradiction"'),
-    ],
-)
-def test_renaming_one_output_after_another_is_said_aloud(own, new, swap, caplog):
-    model = wrap(lambda pairs: [[0.7, 0.2, 0.1]] * len(pairs), own)
-    kerasplaus.score([Pair("A dog.", "It is.", "entailment")], model=model, model_labels=new)
-    said = [message for message in caplog.messages if "is now called" in message]
-    assert [swap in message for message in said] == ([True] if swap else [])
+    assert kerasplaus.score(pairs, model=model, model_labels="e,n,c")["accuracy"] == 0  # they are matched by name
 
 
 @pytest.mark.parametrize(
@@ -110,7 +94,10 @@ def test_a_wrong_answer_is_described(answer, message):
         (lambda: wrap(shouting, LABELS).predict("one text"), "Pass a list"),
         (lambda: kerasplaus.score(REVIEWS, model=wrap(shouting, LABELS), explainers="gradient"), "offers no gradients"),
         (lambda: kerasplaus.score(REVIEWS, model=wrap(shouting, ["no", "yes"])), "do not meet"),
-        (lambda: kerasplaus.score(REVIEWS, model=wrap(shouting, LABELS), model_labels="a,b,c"), "Rename each"),
+        (
+            lambda: kerasplaus.score(REVIEWS, model=wrap(shouting, LABELS), model_labels="a,b,c"),
+            "Give one label for each output",
+        ),
     ],
 )
 def test_what_cannot_be_done_gets_one_clear_line(attempt, message):

@@ -20,6 +20,7 @@ from kerasplaus.metrics.classification import classify
 from kerasplaus.metrics.scaling import min_max, sum_to_one
 from kerasplaus.scoring import against_heuristic
 from kerasplaus.scoring.agreement import measure_agreement
+from kerasplaus.scoring.judged import Judged
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 
@@ -40,9 +41,8 @@ def each(sentences, *arrays):
 
 def agreement_of(truth, weights, sentences, threshold=0.5):
     resampler = Resampler(np.arange(len(sentences) // 2), seed=0, resamples=5)
-    agreement = measure_agreement(
-        truth, weights, digit_pairs(sentences.lengths), threshold=threshold, resampler=resampler
-    )
+    judged = Judged(digit_pairs(sentences.lengths), np.ones(sentences.size, bool))
+    agreement = measure_agreement(truth, weights, weights > threshold, judged, resampler)
     return {name: estimate.value for name, estimate in agreement.estimates.items()} | agreement.details
 
 

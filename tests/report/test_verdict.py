@@ -85,17 +85,10 @@ def test_faithfulness_that_was_not_measured_is_said_only_of_a_model(shortcut_sco
     assert "aithfulness" not in whole(scores)
 
 
-def test_a_chosen_threshold_leads_also_against_a_second_annotator(shortcut_scores):
+def test_a_second_annotator_is_met_at_the_cut_of_the_tables(shortcut_scores):
     shortcut_scores["maps"]["erasure"].update(own_token_f1=0.7, token_f1=0.4)
     shortcut_scores["maps"]["other_annotator"] = {"token_f1": 0.6}
-    shortcut_scores["differences"]["other_annotator"] = {
-        "own_token_f1": 0.1,
-        "own_token_f1_interval": [0.05, 0.15],
-        "token_f1": -0.2,
-        "token_f1_interval": [-0.3, -0.1],
-    }
+    shortcut_scores["differences"]["other_annotator"] = {"token_f1": -0.2, "token_f1_interval": [-0.3, -0.1]}
     text = whole(shortcut_scores)
-    assert text.index("own threshold, 0.3, its token F1 is 0.700") < text.index("At 0.5, where")
-    assert "better than a second annotator: at the model's own threshold, 0.3, token F1 0.700 against 0.600" in text
-    text = whole(shortcut_scores | {"own_threshold_chosen": False})
-    assert "own threshold" not in text and "worse than a second annotator: at the threshold 0.5" in text
+    assert "own threshold, 0.3, its token F1 is 0.400" in text and "0.700" not in text
+    assert "worse than a second annotator: token F1 0.400 against 0.600" in text

@@ -207,7 +207,7 @@ def test_vectors_that_lack_most_words_get_a_warning(caplog):
         ({"data": [("A dog.", "It is."), "A dog."]}, "not a pair"),
         ({"limit": 0}, "The limit"),
         ({"samples": 1}, "samples"),
-        ({"signed": "negative"}, "keep, positive or absolute"),
+        ({"signed": "negative"}, "positive, keep or absolute"),
         ({"prior": PLAIN}, "needs highlights"),
     ],
 )
@@ -266,7 +266,7 @@ def test_a_signed_map_gets_a_note_and_can_be_scored_by_its_positive_part():
     )
     assert keep["maps"]["lime"]["token_f1"] < 0.6 < absolute["maps"]["lime"]["token_f1"] < 1
     assert positive["maps"]["lime"]["token_f1"] == 1
-    assert any("negative weights in lime" in note and "--signed positive" in note for note in keep["notes"])
+    assert any("negative weights in lime" in note and "lifts the most negative" in note for note in keep["notes"])
 
 
 def test_a_supplied_maps_accuracy_is_its_own_and_its_faithfulness_names_both_models():

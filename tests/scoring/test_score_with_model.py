@@ -20,7 +20,8 @@ SIDES = ("premise", "hypothesis")
 @pytest.fixture(scope="module")
 def folder(model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("everything")
-    score("sample", model=model, faithfulness=True, explainers="gradient,integrated-gradients,erasure", out=folder)
+    explainers = "gradient,integrated-gradients,erasure"
+    score("sample", model=model, faithfulness=True, explainers=explainers, signed="keep", out=folder)
     return folder
 
 
@@ -46,7 +47,7 @@ def test_the_figures_equal_scikit_learns_on_the_models_own_outputs(model, scores
     found = scores["maps"]["attention"]
     assert found["auroc"] == pytest.approx(metrics.roc_auc_score(truth, attention))
     assert found["average_precision"] == pytest.approx(metrics.average_precision_score(truth, attention))
-    assert found["token_f1"] == pytest.approx(metrics.f1_score(truth, np.array(attention) > 0.5))
+    assert found["token_f1"] == pytest.approx(metrics.f1_score(truth, np.array(attention) > model.threshold))
     assert scores["accuracy"] == pytest.approx(metrics.accuracy_score(gold, predicted))
     assert scores["confusion_matrix"] == metrics.confusion_matrix(gold, predicted).tolist()
     right = int(((gold == 0) & (predicted == 0)).sum())
@@ -88,7 +89,8 @@ def test_maps_jsonl_has_the_attention_of_every_pair(records):
 
 
 def test_maps_jsonl_passed_back_gives_the_runs_figures_exactly(model, folder, scores, tmp_path):
-    again = score("sample", model=model, faithfulness=True, maps={"saved": folder / "maps.jsonl"}, out=tmp_path)
+    saved = {"saved": folder / "maps.jsonl"}
+    again = score("sample", model=model, faithfulness=True, maps=saved, threshold="model", out=tmp_path)
     assert again["maps"]["attention"] == scores["maps"]["attention"]
     assert again["maps"]["saved"] == {k: v for k, v in scores["maps"]["attention"].items() if not k.startswith("own_")}
     assert "erasure" not in again["maps"]

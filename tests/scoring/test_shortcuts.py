@@ -13,8 +13,6 @@ FILLERS = [f"w{i}" for i in range(40)]
 class Linear(Classifier):
     """Each word votes for labels, and the attention lies on the words in `shows`."""
 
-    is_cheap = True
-
     def __init__(self, labels, votes, shows):
         super().__init__(labels)
         self.votes, self.shows = votes, shows
@@ -39,7 +37,7 @@ def reviews(count, *, highlights=True):
 def scored(data, *, push=3.0, shows=("bad", "good"), labels="ab", towards=1):
     one_hot = np.eye(len(labels))
     votes = {"bad": 2 * one_hot[0], "good": 2 * one_hot[1], "hence": push * one_hot[towards]}
-    return kerasplaus.score(data, model=Linear(list(labels), votes, shows), faithfulness=True)
+    return kerasplaus.score(data, model=Linear(list(labels), votes, shows), explainers="erasure")
 
 
 def test_a_word_that_nobody_marks_and_the_map_hides_raises_the_alarm():

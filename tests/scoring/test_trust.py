@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 import kerasplaus
-from kerasplaus import Classifier, KerasplausError, wrap
+from kerasplaus import KerasplausError, wrap
 from kerasplaus.maps.journal import JOURNAL
 
 LABELS = ["negative", "positive"]
@@ -63,7 +63,7 @@ def test_a_resumed_run_asks_only_what_is_left_and_gives_the_same_scores(unbroken
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"seed": 1}, '--seed was "0" and is now "1"'),
+        ({"seed": 1}, "--seed was 0 and is now 1"),
         ({"limit": 5}, "the data was"),
         ({"model": wrap(Flaky(), LABELS, name="other")}, "model was"),
         ({"model": wrap(lambda texts: by_length(texts)[:, ::-1], LABELS, name="function")}, "no longer answers"),
@@ -84,23 +84,6 @@ def test_a_model_that_answers_at_random_gets_a_warning():
     steady = kerasplaus.score(REVIEWS, model=wrap(by_length, LABELS))
     assert noisy["deterministic"] is False and "same input twice" in noisy["warnings"][0]
     assert steady["deterministic"] is True and steady["warnings"] == []
-
-
-def test_integrated_gradients_that_do_not_add_up_get_a_warning(caplog):
-    class Step(Classifier):
-        """Its probability jumps as the words fade in, so no slope shows the rise."""
-
-        def compute_probabilities(self, texts):
-            return [[0.1, 0.9]] * len(texts)
-
-        def compute_gradients(self, texts, classes, scales, shares):
-            return np.zeros(texts.sentences.size), np.full(len(texts), shares @ np.where(scales > 0, 0.9, 0.5))
-
-    scores = kerasplaus.score(REVIEWS, model=Step(LABELS), explainers="integrated-gradients")
-    assert "on 12 of 12 texts, and by 0.40 at worst" in scores["warnings"][0]
-    caplog.clear()
-    Step(LABELS).explain(["a dog"], method="integrated_gradients")
-    assert "miss completeness" in caplog.text
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ import tensorflow as tf
 import kerasplaus
 from kerasplaus import KerasplausError, Settings
 
-PAIRS = kerasplaus.read_pairs("sample")[:30]
+PAIRS, DEV = kerasplaus.read_pairs("sample")[:30], kerasplaus.read_pairs("sample")[30:60]
 SMALL = Settings(units=3, attention_units=3, hidden_units=3, epochs=6, batch_size=16, train_vectors=False)
 
 
@@ -24,7 +24,7 @@ def watched(tmp_path_factory):
         keras.callbacks.ModelCheckpoint(str(folder / "epoch_{epoch}.keras")),
         keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: batches.append(logs["loss"])),
     ]
-    return folder, kerasplaus.fit(PAIRS, folder / "model", dev=PAIRS, settings=SMALL, callbacks=callbacks), batches
+    return folder, kerasplaus.fit(PAIRS, folder / "model", dev=DEV, settings=SMALL, callbacks=callbacks), batches
 
 
 @pytest.mark.slow

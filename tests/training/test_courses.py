@@ -174,7 +174,7 @@ def test_score_gives_the_share_read_and_leaves_out_what_makes_no_sense(two, tmp_
     assert scores["kept_share"] == pytest.approx(read / tokens)
     assert sum(np.count_nonzero(field.weights) for each in explained for field in each.readings.values()) == read
     assert "attention_gradient" not in scores["maps"] and "shuffled_attention_shift" not in scores["faithfulness"]
-    assert sum("left out" in note and "only chooses the words" in note for note in scores["notes"]) == 2
+    assert sum("left out" in note and "only chooses the words" in note for note in scores["notes"]) == 1
 
 
 def test_single_texts_can_be_taught_by_a_teachers_maps_alone(vectors, tmp_path):

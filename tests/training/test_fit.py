@@ -120,7 +120,9 @@ def test_init_learns_new_words_and_leaves_frozen_ones(model, tiny, tmp_path):
     pairs = [Pair(f"A zorblat eats {i} pies.", "It eats.", "entailment") for i in range(9)]
     frozen = replace(tiny, train_vectors=False, epochs=1, learning_rate=0.01, batch_size=2)
     [start] = plan_starting_points(Texts.of(pairs), kerasplaus.load_vectors(), frozen, model.folder)
-    adapted = kerasplaus.fit(pairs, tmp_path, dev=pairs, init=model.path, settings=frozen)
+    adapted = kerasplaus.fit(
+        pairs, tmp_path, dev=[replace(pairs[0], hypothesis="It runs.")], init=model.path, settings=frozen
+    )
     old, new = embedding_table(model.keras_model).numpy(), embedding_table(adapted.keras_model).numpy()
     assert adapted.folder.vocabulary.words[len(old) - 2 :] == ["zorblat"]
     np.testing.assert_array_equal(new[: len(old)], old)

@@ -8,7 +8,7 @@ from kerasplaus.models.stored.folder import read_folder
 
 @pytest.mark.parametrize("name", ["paper", "plausible", "faithful"])
 def test_a_preset_has_the_settings_of_its_shipped_model(name):
-    assert read_folder(name).settings == kerasplaus.Settings.preset(name)
+    assert read_folder(name).settings.inherited() == kerasplaus.Settings.preset(name)
 
 
 @pytest.mark.parametrize(
