@@ -30,7 +30,7 @@ SETTINGS = kerasplaus.Settings(
 
 def test_a_format_1_model_gives_the_stored_attention_and_scores():
     pairs, model = kerasplaus.read_pairs(STORED / "pairs.csv"), kerasplaus.load(STORED / "model")
-    assert model.settings == SETTINGS
+    assert model.settings == dataclasses.replace(SETTINGS, min_count=1)  # what that release did
     lines = map(json.loads, (STORED / "scores/maps.jsonl").read_text().splitlines())
     for explanation, line in zip(model.explain(pairs), lines, strict=True):
         np.testing.assert_allclose(explanation.premise_weights, line["premise_weights"], atol=OUTPUT)
