@@ -9,6 +9,10 @@ import tensorflow as tf
 from kerasplaus.errors import KerasplausError
 from kerasplaus.settings import STRATEGIES
 
+# Each MirroredStrategy numbers its collective operations from the same start, so a second one in a process meets the
+# first one's shapes and crashes. The first that a user gives for some devices therefore stands in for any later one.
+_first_mirrored: dict[tuple[str, ...], tf.distribute.Strategy] = {}
+
 
 def choose_strategy(name: str | tf.distribute.Strategy) -> tf.distribute.Strategy:
     """`auto` is every local GPU if there are several, and otherwise the one device.
@@ -22,6 +26,8 @@ def choose_strategy(name: str | tf.distribute.Strategy) -> tf.distribute.Strateg
                 "Leave out `strategy=`, or call it outside the scope."
             )
         return tf.distribute.get_strategy()
+    if type(name) is tf.distribute.MirroredStrategy:
+        return _first_mirrored.setdefault(name.extended.worker_devices, name)
     if not isinstance(name, str):
         return name
     if name not in STRATEGIES:
@@ -30,8 +36,7 @@ def choose_strategy(name: str | tf.distribute.Strategy) -> tf.distribute.Strateg
         _check_cluster()
         return _multi_worker()
     if name == "mirrored" or len(_local_devices()) > 1:
-        # By default each strategy numbers its collective operations from the same start. So a second one in the
-        # process, ours or the user's, would meet the first one's shapes and crash. This way of summing has none.
+        # This way of summing has no collective operations, so it never meets those of the user's own strategy.
         return tf.distribute.MirroredStrategy(_local_devices(), tf.distribute.ReductionToOneDevice())
     return tf.distribute.get_strategy()
 

@@ -111,6 +111,11 @@ def test_two_workers_resume_after_a_kill_and_end_with_the_weights_of_one_device(
     assert_same_training(tmp_path, one_device)
 
 
+def test_a_cell_that_makes_its_own_strategy_can_be_run_twice():
+    first, second = (tf.distribute.MirroredStrategy(["CPU:0"]) for _ in range(2))
+    assert choose_strategy(second) is choose_strategy(first)
+
+
 def test_multi_worker_without_a_cluster_says_what_is_missing(monkeypatch):
     monkeypatch.delenv("TF_CONFIG", raising=False)
     with pytest.raises(kerasplaus.KerasplausError, match="needs TF_CONFIG"):
