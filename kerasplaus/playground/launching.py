@@ -9,7 +9,7 @@ from kerasplaus.errors import KerasplausError
 
 _LOOPBACK = "127.0.0.1"
 # Gradio takes these only at the launch.
-_PRIVATE = {
+_PRIVATE: dict[str, Any] = {
     "server_name": _LOOPBACK,
     "share": False,  # left to itself, Gradio opens a public tunnel from a hosted notebook
     "ssr_mode": False,

@@ -26,9 +26,9 @@ def choose_strategy(name: str | tf.distribute.Strategy) -> tf.distribute.Strateg
                 "Leave out `strategy=`, or call it outside the scope."
             )
         return tf.distribute.get_strategy()
-    if type(name) is tf.distribute.MirroredStrategy:
-        return _first_mirrored.setdefault(name.extended.worker_devices, name)
     if not isinstance(name, str):
+        if type(name) is tf.distribute.MirroredStrategy:
+            return _first_mirrored.setdefault(name.extended.worker_devices, name)
         return name
     if name not in STRATEGIES:
         raise KerasplausError(f'Unknown strategy "{name}". Use {" or ".join(STRATEGIES)}.')
