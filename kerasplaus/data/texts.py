@@ -229,12 +229,13 @@ class Highlights:
 
     marks: Array  # (annotators, tokens); false where the sentence has fewer annotators
     annotators: Array  # for each example, how many rows of `marks` hold for all its annotated sentences
-    seen_by: Array  # how many annotators saw each token's sentence
+    seen_by: Array  # how many annotators saw each sentence
+    annotated: Array  # whether any saw each token's sentence; if none did, a false mark says nothing
 
     @classmethod
     def of(cls, examples: Sequence[Example], texts: Texts) -> "Highlights":
         given = [[flags for flags in field if len(flags)] for example in examples for field in example.highlights]
-        counts = np.fromiter(map(len, given), np.int16)
+        counts = np.fromiter(map(len, given), int)
         most = int(counts.max(initial=0))
         marks = np.zeros((max(most, 1), texts.sentences.size), bool)
         for k in range(most):
@@ -247,13 +248,9 @@ class Highlights:
             marks[k, texts.sentences.tokens_of(seen)] = np.fromiter(chain.from_iterable(flags), bool)
         by_example = texts.by_example(counts)
         fewest = by_example.min(axis=1, where=by_example > 0, initial=most)
-        return cls(marks, np.where(by_example.any(axis=1), fewest, 0).astype(int), texts.sentences.spread(counts))
-
-    @property
-    def annotated(self) -> Array:
-        """Whether an annotator saw each token's sentence. If none did, a false mark says nothing about it."""
-        return self.seen_by > 0
+        annotators = np.where(by_example.any(axis=1), fewest, 0)
+        return cls(marks, annotators, counts, texts.sentences.spread(counts > 0))
 
     def share(self, texts: Texts) -> Array:
         """The share of its sentence's annotators that marked each token."""
-        return self.marks.sum(axis=0) / np.maximum(self.seen_by, 1)
+        return self.marks.sum(axis=0) / texts.sentences.spread(np.maximum(self.seen_by, 1))

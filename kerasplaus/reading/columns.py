@@ -1,16 +1,16 @@
 """Which column of a file holds what: the names that corpora use, and the user's own."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 from kerasplaus.data.task import PAIR, SINGLE
 from kerasplaus.errors import KerasplausError, error_at, listed, printable, quoted
 from kerasplaus.reading.offsets import CODE_POINTS, Offsets
+from kerasplaus.reading.records import Record, column_key
 
 WAYS = ("marked", "spans", "mask", "phrases")  # to give highlights
 
@@ -36,51 +36,6 @@ MAX_ANNOTATORS = 2000  # of one example
 
 # How many rows of titles and notes may stand above a header.
 MAX_TITLE_ROWS = 50
-
-
-class Line(int):
-    """The number of a line that is not enough to find a row by. Messages show it with what is.
-
-    >>> f"line {Line(1, 'item 3')}"
-    'line 1 (item 3)'
-    """
-
-    detail: str
-
-    def __new__(cls, number: int, detail: str) -> "Line":
-        line = super().__new__(cls, number)
-        line.detail = detail
-        return line
-
-    def __str__(self) -> str:
-        return f"{int(self)} ({self.detail})"
-
-
-class Record(NamedTuple):
-    """One data row as a file format gives it. Rows of JSON may each have a header of their own."""
-
-    line: int
-    header: tuple[str, ...]
-    cells: Sequence[object]
-    left_out: str | None = None  # why a corpus's or a tool's own reader says that it is not gold
-    others: Sequence["Record"] = ()  # the same text, as further annotators labelled and marked it
-
-    def cell(self, at: int | None) -> Any:
-        """The cell at a position, or None if the row lacks it."""
-        cell = self.cells[at] if at is not None and at < len(self.cells) else None
-        return None if isinstance(cell, float) and math.isnan(cell) else cell  # NaN is how pandas writes a gap
-
-    def get(self, name: str) -> Any:
-        """The cell of a column, in any spelling of its name. None if the row lacks it or it is empty."""
-        cell = self.cell(_places(self.header).get(_key(name)))
-        return None if is_blank([cell]) else cell
-
-    def names(self, name: str) -> list[str]:
-        """The header's spellings of a column's name: one, or none."""
-        return [column for column in self.header if _key(column) == _key(name)]
-
-    def as_dict(self) -> dict[str, Any]:
-        return {column: self.cell(at) for at, column in enumerate(self.header)}
 
 
 class Marking(NamedTuple):
@@ -141,11 +96,11 @@ class Columns:
 
     def finds(self, ours: str, header: Sequence[str]) -> bool:
         """Whether the header has a column for this name of ours."""
-        return bool(self._positions(ours, list(map(_key, header)), line=1))
+        return bool(self._positions(ours, list(map(column_key, header)), line=1))
 
     def text_places(self, header: Sequence[str]) -> list[int]:
         """Where a header has its texts, even before the fields are settled."""
-        keys = list(map(_key, header))
+        keys = list(map(column_key, header))
         return [at for field in self._fields_of(header) for at in self._positions(field, keys, line=1).values()]
 
     def is_chosen(self, ours: str) -> bool:
@@ -157,7 +112,7 @@ class Columns:
 
     def require(self, header: Sequence[str], line: int) -> None:
         """Settle the fields. Raise unless the header has them all, and every column that the user named."""
-        keys, self.fields = list(map(_key, header)), self._fields_of(header)
+        keys, self.fields = list(map(column_key, header)), self._fields_of(header)
         for ours in dict.fromkeys([*self.fields, *self._chosen]):
             if not self._positions(ours, keys, line):
                 raise error_at(self._name, line, self._lack(ours, header))
@@ -174,7 +129,7 @@ class Columns:
         self._assume("label", labels, header)
 
     def layout(self, header: Sequence[str], line: int) -> Layout:
-        keys = list(map(_key, header))
+        keys = list(map(column_key, header))
         *texts, label, example_id = (self._positions(ours, keys, line).get(0) for ours in (*self.fields, "label", "id"))
         found = [[self._positions(f"{field}_{way}", keys, line) for way in WAYS] for field in self.fields]
         numbers = sorted({number for ways in found for way in ways for number in way})
@@ -190,11 +145,12 @@ class Columns:
         return Marking(marked, spans, mask, phrases, self._offsets._replace(unit=unit))
 
     def _assume(self, ours: str, candidates: Sequence[str], header: Sequence[str]) -> None:
-        taken = set(map(_key, self._chosen.values()))
-        free = [column for column in candidates if _key(column) not in taken]
+        taken = set(map(column_key, self._chosen.values()))
+        free = [column for column in candidates if column_key(column) not in taken]
         if ours in self._chosen or not free or self.finds(ours, free):
             return
-        if len(rivals := [header[at] for at in self._positions(ours, list(map(_key, header)), 1).values()] + free) > 1:
+        rivals = [column for column in header if self.finds(ours, [column])] + free
+        if len(rivals) > 1:
             raise KerasplausError(
                 f"{self._name}: each of {listed(rivals)} could hold the {ours}. "
                 f"Choose one, as in --columns {ours}={printable(free[0])}"
@@ -219,11 +175,11 @@ class Columns:
         if not self._chosen.keys().isdisjoint(PAIR):
             return PAIR
         if len(self._named(cells, PAIR)) == 1 and self._named(cells, SINGLE):
-            cells = [cell for cell in cells if _key(cell) not in _VAGUE_NAMES]
+            cells = [cell for cell in cells if column_key(cell) not in _VAGUE_NAMES]
         return PAIR if self._named(cells, PAIR) else SINGLE
 
     def _named(self, cells: Sequence[str], fields: tuple[str, ...]) -> list[str]:
-        keys = set(map(_key, cells))
+        keys = set(map(column_key, cells))
         return [field for field in fields if not keys.isdisjoint(self._keys[field])]
 
     def _positions(self, ours: str, keys: list[str], line: int) -> dict[int, int]:
@@ -242,16 +198,6 @@ class Columns:
 Require = Callable[[Sequence[str], int], None]  # raises unless a header at a line will do
 
 
-def is_blank(cells: Sequence[object]) -> bool:
-    """A row with nothing in it is not a data row."""
-    return all(cell is None or (isinstance(cell, str) and not cell.strip()) for cell in cells)
-
-
-def has_columns(header: Sequence[str], *names: str) -> bool:
-    """Whether a header has all these names, in any spelling."""
-    return all(_key(name) in _places(tuple(header)) for name in names)
-
-
 def within_row_limit(name: str, records: Iterable[Record]) -> Iterator[Record]:
     """The same records, for a reader that has to hold them all."""
     for count, record in enumerate(records, 1):
@@ -262,18 +208,10 @@ def within_row_limit(name: str, records: Iterable[Record]) -> Iterator[Record]:
 
 def _keys_for(chosen: Mapping[str, str]) -> dict[str, list[str]]:
     """For each of our names, those that are looked for. A column that the user named has no other meaning."""
-    taken = set(map(_key, chosen.values()))
+    taken = set(map(column_key, chosen.values()))
     return {
-        ours: [_key(chosen[ours])] if ours in chosen else [key for key in map(_key, names) if key not in taken]
+        ours: [column_key(chosen[ours])]
+        if ours in chosen
+        else [key for key in map(column_key, names) if key not in taken]
         for ours, names in KNOWN_NAMES.items()
     }
-
-
-@lru_cache(maxsize=16)
-def _places(header: tuple[str, ...]) -> dict[str, int]:
-    return {_key(column): at for at, column in enumerate(header)}
-
-
-@lru_cache(maxsize=256)
-def _key(name: str) -> str:
-    return re.sub(r"[\s_\-\u200b\ufeff]+", "", name).casefold()

@@ -115,8 +115,8 @@ def _own_task(name: str, fields: tuple[str, ...], cells: Mapping[str, str]) -> T
     plain = Counter(map(_plain, labels))
     if alike := [label for label in labels if plain[_plain(label)] > 1]:
         raise KerasplausError(
-            f"{name}: the labels {listed(alike)} differ only in spaces or punctuation. If they are one, spell it one "
-            f"way. If not, pass --label-order {as_option(sorted(labels, key=str.casefold))}"
+            f"{name}: the labels {listed(alike)} look alike. If they are one, spell it one way. "
+            f"If not, pass --label-order {as_option(sorted(labels, key=str.casefold))}"
         )
     return Task(fields, tuple(sorted(labels, key=int if all(map(WHOLE_NUMBER.fullmatch, labels)) else str.casefold)))
 

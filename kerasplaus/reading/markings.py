@@ -9,9 +9,10 @@ from kerasplaus.data.examples import Flags
 from kerasplaus.data.highlights import align
 from kerasplaus.errors import error_at, printable, quoted
 from kerasplaus.reading.cells import BadRowError, StoredText, as_text, tidy
-from kerasplaus.reading.columns import MAX_ANNOTATORS, Columns, Layout, Marking, Record, is_blank
+from kerasplaus.reading.columns import MAX_ANNOTATORS, Columns, Layout, Marking
 from kerasplaus.reading.masks import flag_mask, split_masks
 from kerasplaus.reading.phrases import flag_phrases, split_phrases
+from kerasplaus.reading.records import Record, is_blank
 from kerasplaus.reading.spans import read_spans, split_spans
 
 

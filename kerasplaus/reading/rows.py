@@ -10,10 +10,11 @@ from kerasplaus.data.task import max_tokens_in_data
 from kerasplaus.data.tokens import tokenize
 from kerasplaus.errors import error_at
 from kerasplaus.reading.cells import BadRowError, as_text, list_or_cell, read_text, tidy
-from kerasplaus.reading.columns import Columns, Layout, Record, is_blank
+from kerasplaus.reading.columns import Columns, Layout
 from kerasplaus.reading.formats.text import START, SURROGATE, WHOLE
 from kerasplaus.reading.labels import NO_MAJORITY, majority
 from kerasplaus.reading.markings import look_for_stars, read_highlights
+from kerasplaus.reading.records import Record, is_blank
 from kerasplaus.reading.sources import Source, read_records, source_name
 
 

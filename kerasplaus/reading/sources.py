@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from kerasplaus.errors import KerasplausError, choices, printable, quoted
-from kerasplaus.reading.columns import Columns, Line, Record
+from kerasplaus.reading.columns import Columns
 from kerasplaus.reading.corpora import eraser, esnli, hatexplain, yelp_hat
 from kerasplaus.reading.corpora.downloads import fetch_all
 from kerasplaus.reading.formats.delimited import read_delimited
@@ -19,6 +19,7 @@ from kerasplaus.reading.formats.streams import Stream, open_streams, several_fil
 from kerasplaus.reading.formats.tables import read_table
 from kerasplaus.reading.formats.text import numbered_lines, read_pieces
 from kerasplaus.reading.formats.workbooks import read_workbook
+from kerasplaus.reading.records import Line, Record
 from kerasplaus.reading.tools import argilla, doccano, label_studio, prodigy
 
 Source = str | Path | Iterable[Any]  # a name, a file, a table or a list of examples

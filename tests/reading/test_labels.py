@@ -121,7 +121,7 @@ def test_a_column_of_ids_is_not_taken_for_labels(read):
 
 def test_labels_that_look_like_one_misspelt_are_refused_until_they_are_named(read):
     cells = ["good", "A+", "A", "Good."]
-    with pytest.raises(KerasplausError, match=r'"Good.", "good" differ only.* --label-order A,A\+,good,Good.'):
+    with pytest.raises(KerasplausError, match=r'"Good.", "good" look alike.* --label-order A,A\+,good,Good.'):
         read(cells, SINGLE)
     assert read(cells, SINGLE, label_order=cells)[1] == cells
 

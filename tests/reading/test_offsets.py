@@ -56,7 +56,7 @@ def test_spans_that_fit_only_as_utf_16_say_so():
 
 def test_every_command_takes_the_unit(marked):
     rows = [EMOJI, EMOJI | {"text": "😡😡😡😡 so bland and small", "label": "bad"}]
-    assert marked(read_splits(rows, rows, seed=0, offsets="utf-16")[1].examples[1]) == ["bland"]
+    assert marked(read_splits(rows, rows[:1], seed=0, offsets="utf-16")[0].examples[-1]) == ["bland"]
     for command in (["describe"], ["score", "--model", "none"]):
         result = CliRunner().invoke(main, [*command, "--data", "-", "--json", "--offsets", "utf-16"], json.dumps(rows))
         assert json.loads(result.stdout)["highlight_rate"] == pytest.approx(1 / 8)

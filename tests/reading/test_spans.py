@@ -120,6 +120,7 @@ def test_a_spans_text_may_have_had_its_spaces_closed(marked):
         'text,"Notes, if any",text_spans\n    a b c,,"[[4, 5]]"',
         'label, text,text_spans\nbad,    a b c,"[[4, 5]]"',
         'label, text, text_spans\nbad, a b c, "[[0, 1]]"',
+        'label, text, text_spans\nbad, a b c,"[[0, 1]]"',
     ],
 )
 def test_a_texts_leading_spaces_count_unless_a_space_follows_every_delimiter(write, marked, content):

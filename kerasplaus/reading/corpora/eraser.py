@@ -8,10 +8,11 @@ from typing import Any
 
 from kerasplaus.data.task import PAIR, SINGLE
 from kerasplaus.errors import KerasplausError, error_at, quoted
-from kerasplaus.reading.columns import Record, within_row_limit
+from kerasplaus.reading.columns import within_row_limit
 from kerasplaus.reading.formats.json_records import read_json
 from kerasplaus.reading.formats.streams import open_stream
 from kerasplaus.reading.formats.text import MAX_ROW, read_pieces
+from kerasplaus.reading.records import Record
 
 _KEYS = re.compile(r'"(annotation_id|evidences)"\s*:')
 

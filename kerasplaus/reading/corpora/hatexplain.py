@@ -5,9 +5,10 @@ from typing import Any
 
 from kerasplaus.errors import error_at
 from kerasplaus.reading.cells import tidy
-from kerasplaus.reading.columns import Columns, Record, has_columns
+from kerasplaus.reading.columns import Columns
 from kerasplaus.reading.labels import NO_MAJORITY, majority
 from kerasplaus.reading.lists import parse_cell
+from kerasplaus.reading.records import Record, has_columns
 
 _LABELS = {0: "hatespeech", 1: "normal", 2: "offensive"}  # as Hugging Face's copy numbers them
 

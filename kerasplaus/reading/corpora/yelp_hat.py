@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from kerasplaus.data.names import tidy_label
 from kerasplaus.data.tokens import normalise
 from kerasplaus.errors import error_at
-from kerasplaus.reading.columns import Columns, Record, within_row_limit
+from kerasplaus.reading.columns import Columns, within_row_limit
 from kerasplaus.reading.corpora.downloads import RemoteFile
+from kerasplaus.reading.records import Record
 
 _FOLDER = (
     "https://raw.githubusercontent.com/cansusen/Human-Attention-for-Text-Classification/"

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 
 from kerasplaus.errors import error_at
-from kerasplaus.reading.columns import MAX_TITLE_ROWS, Columns, Record, is_blank
+from kerasplaus.reading.columns import MAX_TITLE_ROWS, Columns
 from kerasplaus.reading.formats.json_records import JSON_START
 from kerasplaus.reading.formats.text import MAX_ROW, ROW_TOO_LONG
+from kerasplaus.reading.records import Record, is_blank
 
 DELIMITERS = ",\t;|"
 
@@ -48,8 +49,12 @@ def read_delimited(
         rows = _tabbed_rows(lines, len(header), published)
     else:
         has_spans = columns.has_spans(header) or is_export(header)
-        spaced = f"{delimiter} " in _QUOTED.sub("_", header_text)
-        rows = _quoted_rows(name, lines, delimiter, trim=spaced or not has_spans, restore=spaced and has_spans)
+        bare = _QUOTED.sub("_", header_text)
+        spaced = f"{delimiter} " in bare
+        # Under a header with a space after every delimiter, a quoted cell may still lack it, as strict CSV demands.
+        unspaced = f"[{delimiter}]" + (r"\S" if re.search(f"[{delimiter}]\\S", bare) else r'[^\s"]')
+        restore = re.compile(unspaced) if spaced and has_spans else None
+        rows = _quoted_rows(name, lines, delimiter, trim=spaced or not has_spans, restore=restore)
     for number, cells in rows:
         if is_blank(cells) or tuple(cells) == header:  # files joined with `cat` repeat their header
             continue
@@ -77,12 +82,12 @@ def _find_header(name: str, lines: Lines, columns: Columns) -> tuple[tuple[str, 
 
 
 def _quoted_rows(
-    name: str, lines: Lines, delimiter: str, *, trim: bool, restore: bool
+    name: str, lines: Lines, delimiter: str, *, trim: bool, restore: re.Pattern[str] | None
 ) -> Iterator[tuple[int, list[str]]]:
     """Standard CSV, in which a quoted cell may run over several lines.
 
-    `trim` drops the spaces before a cell, as people type them. But spans count a text's leading spaces, so `restore`
-    gives them back to a row that does not have a space after every delimiter.
+    `trim` drops the spaces before a cell, as people type them. But spans count a text's leading spaces, so they
+    are given back to a row in which `restore` finds a delimiter with no space after it.
     """
     start = size = 0
     row: list[str] = []
@@ -98,7 +103,7 @@ def _quoted_rows(
 
     try:
         for cells in csv.reader(texts(), delimiter=delimiter, skipinitialspace=trim, strict=True):
-            if restore and re.search(f"[{delimiter}]\\S", _QUOTED.sub("_", "".join(row))):
+            if restore and restore.search(_QUOTED.sub('"', "".join(row))):
                 exact = next(csv.reader(row, delimiter=delimiter))
                 cells = exact if list(map(str.lstrip, exact)) == list(map(str.lstrip, cells)) else cells
             yield start, cells

@@ -11,8 +11,9 @@ from itertools import chain, count
 from typing import Any
 
 from kerasplaus.errors import KerasplausError, error_at
-from kerasplaus.reading.columns import Line, Record, Require, has_columns
+from kerasplaus.reading.columns import Require
 from kerasplaus.reading.formats.text import MAX_ROW, ROW_TOO_LONG
+from kerasplaus.reading.records import Line, Record, has_columns
 
 # A bracket alone does not make JSON: a title above a table may read "[draft]".
 JSON_START = re.compile(r'\s*(\{\s*(["\'}]|$)|\[\s*([\[\]{"]|$))')

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from kerasplaus.errors import KerasplausError, error_at, quoted
-from kerasplaus.reading.columns import Columns, Record
+from kerasplaus.reading.columns import Columns
 from kerasplaus.reading.formats.streams import MEGABYTE, Stream, check_expansion
 from kerasplaus.reading.formats.text import MAX_ROW, ROW_TOO_LONG
+from kerasplaus.reading.records import Record
 
 MAX_ROW_GROUP = 512 * MEGABYTE
 

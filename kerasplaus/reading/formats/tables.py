@@ -5,8 +5,9 @@ from itertools import islice
 from typing import Any
 
 from kerasplaus.errors import KerasplausError
-from kerasplaus.reading.columns import Columns, Record
+from kerasplaus.reading.columns import Columns
 from kerasplaus.reading.formats.json_records import with_id
+from kerasplaus.reading.records import Record
 
 
 def is_table(data: Any) -> bool:

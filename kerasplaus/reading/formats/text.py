@@ -54,7 +54,7 @@ def read_pieces(
     except LookupError:
         raise KerasplausError(f"Unknown --encoding {quoted(encoding)}. Use a name such as utf-8 or cp1251.") from None
     damage, line = _GARBLED if encoding == "cp1252" else SURROGATE, 1
-    while piece := text.readline(MAX_ROW + 1):
+    while piece := _next_piece(stream.name, text):
         if piece.endswith("\r"):
             piece = piece[:-1] + "\n"
         if not piece.isascii() and damage.search(piece):
@@ -63,6 +63,13 @@ def read_pieces(
             piece = piece.encode(encoding, "surrogateescape").decode(errors="replace")
         yield piece.removeprefix("\ufeff")  # on any line: files joined with `cat` keep their byte-order marks
         line += piece.endswith("\n")
+
+
+def _next_piece(name: str, text: io.TextIOWrapper) -> str:
+    try:
+        return text.readline(MAX_ROW + 1)
+    except UnicodeError as error:  # such as utf-16 for a file with no byte-order mark
+        raise KerasplausError(f"{name}: this is not {text.encoding} ({error}). Name another --encoding.") from error
 
 
 def _undecodable(encoding: str, found: str | None) -> str:

@@ -8,9 +8,10 @@ from itertools import islice
 from typing import Any
 
 from kerasplaus.errors import KerasplausError, error_at, listed, quoted
-from kerasplaus.reading.columns import MAX_TITLE_ROWS, Columns, Record, is_blank
+from kerasplaus.reading.columns import MAX_TITLE_ROWS, Columns
 from kerasplaus.reading.formats.streams import MEGABYTE, Stream, check_expansion
 from kerasplaus.reading.formats.text import MAX_ROW, ROW_TOO_LONG
+from kerasplaus.reading.records import Record, is_blank
 
 MAX_WORKBOOK = 256 * MEGABYTE
 _LAST_ROW = 1_048_576  # of any sheet that Excel can make

@@ -8,16 +8,9 @@ from typing import Any
 from kerasplaus.data.names import tidy_label
 from kerasplaus.data.tokens import tokenize
 from kerasplaus.errors import error_at
-from kerasplaus.reading.columns import (
-    KNOWN_NAMES,
-    MAX_ANNOTATORS,
-    Columns,
-    Record,
-    has_columns,
-    is_blank,
-    within_row_limit,
-)
+from kerasplaus.reading.columns import KNOWN_NAMES, MAX_ANNOTATORS, Columns, within_row_limit
 from kerasplaus.reading.offsets import CODE_POINTS
+from kerasplaus.reading.records import Record, has_columns, is_blank
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from kerasplaus.reading.columns import Columns, Record, has_columns
+from kerasplaus.reading.columns import Columns
 from kerasplaus.reading.lists import parse_cell
+from kerasplaus.reading.records import Record, has_columns
 from kerasplaus.reading.tools.annotations import Annotation, gather
 
 _RESPONSES = ".responses"

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from kerasplaus.reading.columns import Columns, Record, has_columns, within_row_limit
+from kerasplaus.reading.columns import Columns, within_row_limit
 from kerasplaus.reading.lists import parse_cell
 from kerasplaus.reading.offsets import UTF_16
+from kerasplaus.reading.records import Record, has_columns
 from kerasplaus.reading.tools.annotations import Annotation, gather
 
 _ANSWERS = ("entities", "cats", "label")

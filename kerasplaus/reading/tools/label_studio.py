@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
 from kerasplaus.errors import error_at, quoted
-from kerasplaus.reading.columns import Columns, Record, has_columns, is_blank
+from kerasplaus.reading.columns import Columns
 from kerasplaus.reading.lists import parse_cell
+from kerasplaus.reading.records import Record, has_columns, is_blank
 from kerasplaus.reading.tools.annotations import Annotation, gather
 
 # With valueType="url", a task holds where its document is, and the export has no more than that.
@@ -27,7 +29,8 @@ def convert(name: str, records: Iterable[Record], columns: Columns) -> Iterator[
     """Each control of the template is a column, under the name that it has there."""
     if not (columns.texts_only or columns.is_chosen("label")):
         records = _with_labels_intact(name, records)
-    return _with_documents(name, gather(name, records, columns, "Label Studio", _annotations), columns)
+    gathered = gather(name, records, columns, "Label Studio", partial(_annotations, columns=columns))
+    return _with_documents(name, gathered, columns)
 
 
 def _with_labels_intact(name: str, records: Iterable[Record]) -> Iterator[Record]:
@@ -72,9 +75,9 @@ def _is_task(header: Sequence[str]) -> bool:
     return has_columns(header, "data", "annotations") and not has_text
 
 
-def _annotations(record: Record) -> Iterator[Annotation]:
+def _annotations(record: Record, columns: Columns) -> Iterator[Annotation]:
     if _is_task(record.header):
-        yield from _of_task(record)
+        yield from _of_task(record, columns)
         return
     cells = record.as_dict()
     spans = [column for column, cell in cells.items() if _holds_regions(cell)]
@@ -94,7 +97,7 @@ def _holds_regions(cell: object) -> bool:
     return {"start", "end", "labels"} <= regions[0].keys()
 
 
-def _of_task(record: Record) -> Iterator[Annotation]:
+def _of_task(record: Record, columns: Columns) -> Iterator[Annotation]:
     """A model's `predictions` and a person's `drafts` are not annotations."""
     task = record.get("id")
     data = {**parse_cell(record.get("data")), "id": task}
@@ -110,5 +113,7 @@ def _of_task(record: Record) -> Iterator[Annotation]:
                 spans.setdefault(result["from_name"], []).append(value)
             elif result["type"] in ("choices", "rating") and value.get("start") is None:  # else it is about one span
                 labels[result["from_name"]] = value[result["type"]]
+            elif result["type"].endswith("labels"):  # in HTML or a dialogue, offsets are not the text's
+                columns.left_out[f"regions of the type {quoted(result['type'])}, which is not plain text"] += 1
         left_out = "a cancelled annotation" if annotation.get("was_cancelled") else None
         yield Annotation(record.line, task, spans | labels, list(spans), list(labels), left_out=left_out, imported=data)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from kerasplaus.reading.columns import Columns, Record, has_columns
+from kerasplaus.reading.columns import Columns
+from kerasplaus.reading.records import Record, has_columns
 from kerasplaus.reading.tools.annotations import Annotation, gather
 
 

@@ -87,7 +87,7 @@ def test_a_named_encoding_does_not_spoil_a_file_that_is_utf_8(write):
     assert read_pairs(write("text\nСуп\n"), encoding="cp1251")[0].text == "Суп"
 
 
-@pytest.mark.parametrize("encoding", ["cp9999", "hex", ""])
-def test_an_unknown_encoding_is_named(write, encoding):
-    with pytest.raises(KerasplausError, match="Unknown --encoding"):
+@pytest.mark.parametrize("encoding", ["cp9999", "hex", "", "utf-16", "ascii"])
+def test_an_encoding_that_is_unknown_or_does_not_fit_is_refused(write, encoding):
+    with pytest.raises(KerasplausError, match="--encoding"):
         read_pairs(write(TEXT.encode("cp1252")), encoding=encoding)

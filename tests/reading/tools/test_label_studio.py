@@ -131,3 +131,10 @@ def test_the_address_of_a_document_is_not_taken_for_it(text, with_annotations):
 
 def test_a_post_may_be_a_bare_link():
     assert len(read_pairs([imported("https://example.org/a", "spam", ""), imported("Hello", "mail", "")])) == 2
+
+
+def test_regions_that_are_not_of_plain_text_are_counted_and_are_no_empty_annotation():
+    task = imported("Cold soup", "bad", "Cold")
+    task["annotations"][0]["result"][0]["type"] = "hypertextlabels"
+    corpus = read_corpus([task])
+    assert (corpus.examples[0].text_highlights, "hypertextlabels" in corpus.cautions[0]) == ((), True)
