@@ -13,11 +13,14 @@ from kerasplaus.errors import KerasplausError
 
 
 def wrap(
-    model: Callable[..., Any],
+    model: Any,
     labels: Sequence[str] | None = None,
     *,
     name: str | None = None,
     encode: Callable[..., Any] | None = None,
+    output: Any = None,
+    embedding: Any = None,
+    attention: Any = None,
 ) -> Classifier:
     """Make your own model one that can be explained and scored.
 
@@ -33,6 +36,13 @@ def wrap(
         name: what the results call it.
         encode: for a Keras model that does not take strings: a `TextVectorization`, or a function from a token list,
             or from several, to ids or to the model's own inputs. With two parameters it encodes a pair. 0 is padding.
+            A classifier of KerasHub needs none.
+        output: for a Keras model with several outputs that fit the labels, the one to explain: its key, its layer or
+            that layer's name, or its place in the list.
+        embedding: the Keras layer that holds the word vectors, or its name, or a list of them. It is asked for when
+            several of the model's inputs are looked up.
+        attention: the Keras layer whose weights are the map, or its name. For a pair it may be a list: the premise's,
+            and the hypothesis's. It is asked for when a sentence has several maps.
 
     Returns:
         A `Classifier`.
@@ -42,9 +52,12 @@ def wrap(
         >>> model.predict(["A good film."])
         array([[0.2, 0.8]])
     """
+    is_keras = "keras" in sys.modules and isinstance(model, sys.modules["keras"].Layer)
+    for_keras = {"encode": encode, "output": output, "embedding": embedding, "attention": attention}
+    for argument, value in for_keras.items():
+        if value is not None and not is_keras:
+            raise KerasplausError(f"`{argument}` is for a Keras model. Any other gets the strings themselves.")
     if _is_pipeline(model):
-        if encode is not None:
-            raise KerasplausError("`encode` is for a Keras model. A pipeline has its own tokeniser.")
         from kerasplaus.classifiers.huggingface.transformer import TransformerClassifier  # PyTorch is optional
 
         return TransformerClassifier(borrow_pipeline(model, name), labels)
@@ -52,15 +65,13 @@ def wrap(
         raise KerasplausError("labels: got none. Name the model's outputs, in their order.")
     Task.of((), labels, source="labels")
     names = tuple(map(str, labels))
-    if "keras" in sys.modules and isinstance(model, sys.modules["keras"].Layer):
+    if is_keras:
         require_tensorflow()
         from kerasplaus.classifiers.keras.keras_model import KerasClassifier
 
-        return KerasClassifier(model, names, name or model.name, encode)
+        return KerasClassifier(model, names, name or model.name, **for_keras)
     if not callable(model):
         raise KerasplausError(f"A {type(model).__name__} cannot be called. Pass a function, such as its predict_proba.")
-    if encode is not None:
-        raise KerasplausError("`encode` is for a Keras model. A function gets the strings themselves.")
     return FunctionClassifier(model, names, name or getattr(model, "__name__", "function").strip("<>"))
 
 

@@ -43,7 +43,7 @@ class Block:
     ) -> None:
         policy = dtype or keras.config.dtype_policy()
         self.saturate = saturate
-        self.query_width = width if query_shape is None else query_shape[-1]
+        self.query_width: Any = width if query_shape is None else query_shape[-1]
         self.layers: list[keras.Layer] = []  # in the order of their weights
 
         def make(kind: type, name: str, *arguments: Any, built_on: Any = None, **options: Any) -> Any:

@@ -1,114 +1,107 @@
-"""What inputs a user's Keras model takes. A functional model declares them; for others there are several to try."""
+"""What goes into each input of a user's Keras model."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from kerasplaus.layers.attention_parts import Shape, Tensor
+from kerasplaus.classifiers.keras.encoders import Encoder, Example
+from kerasplaus.errors import KerasplausError, listed
+from kerasplaus.layers.graph import layers_in
+
+OWN_INPUTS = "For a mask, segment ids or other features, let `encode` return all of the model's inputs."
+
+_NOT_WORDS = re.compile("mask|segment|type_id|token_type|position")  # in the name of an input
 
 
 @dataclass(frozen=True)
-class Input:
-    """One input of a model. Its shape has no batch axis."""
+class Source:
+    """One part of what an encoder makes of a field, or of all fields. With no encoder, it is the string itself."""
 
-    name: str
-    dtype: str
-    shape: Shape
+    encoder: Any
+    field: int | None
+    part: int = 0
+    spec: tf.TensorSpec | None = None  # of the input that it goes into
 
     @property
     def width(self) -> int | None:
         """How many ids it must have, if that is fixed."""
-        return self.shape[0] if self.shape else None
+        return self.spec.shape[1] if self.spec is not None and self.spec.shape.rank > 1 else None
 
-    def with_any_width(self) -> "Input":
-        return replace(self, shape=(None, *self.shape[1:])) if self.shape and self.dtype != "string" else self
-
-
-@dataclass(frozen=True)
-class Form:
-    """A model's inputs in the order in which they were written, and the list or dictionary that they go into."""
-
-    inputs: list[Input]
-    structure: Any  # as the model takes it, with each input's number in its place
-
-    @property
-    def specs(self) -> list[tf.TensorSpec]:
-        return [tf.TensorSpec((None, *each.shape), each.dtype) for each in self.inputs]
-
-    @property
-    def takes_strings(self) -> bool:
-        return any(each.dtype == "string" for each in self.inputs)
-
-    def pack(self, tensors: Sequence[Tensor]) -> Any:
-        return keras.tree.map_structure(tensors.__getitem__, self.structure)
-
-    def with_any_width(self) -> "Form":
-        return replace(self, inputs=[each.with_any_width() for each in self.inputs])
-
-    def __str__(self) -> str:
-        return " and ".join(f"{each.dtype} of shape {(None, *each.shape)}" for each in self.inputs)
+    def texts_in(self, examples: Sequence[Example]) -> Sequence[Example]:
+        return examples if self.field is None else [(example[self.field],) for example in examples]
 
 
-def in_written_order(structure: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """Each tensor of a nested structure, with its key if it has one. Keras's own `flatten` sorts a dictionary.
+def sources_of(model: keras.Layer, encoder: Encoder | None, name: str) -> Any:
+    """A `Source` for each input, in the list or dictionary that the model takes."""
+    inputs = _inputs_of(model, encoder)
+    tensors = list(inputs.values()) if isinstance(inputs, Mapping) else keras.tree.flatten(inputs)
+    names = list(inputs) if isinstance(inputs, Mapping) else [tensor.name for tensor in tensors]
 
-    >>> list(in_written_order({"premise": 1, "hypothesis": [2, 3]}))
-    [('premise', 1), ('hypothesis', 2), ('hypothesis', 3)]
-    """
-    if isinstance(structure, Mapping):
-        for key, value in structure.items():
-            yield from in_written_order(value, str(key))
-    elif isinstance(structure, list | tuple):
-        for value in structure:
-            yield from in_written_order(value, name)
+    places: list[tuple[int | None, int]]  # each input's field and part
+    if any(tensor.dtype == "string" for tensor in tensors):
+        splits_them = any(isinstance(layer, keras.layers.TextVectorization) for layer in layers_in(model))
+        if any(each.dtype != "string" or (each.shape[1:] not in ((), (1,)) and not splits_them) for each in tensors):
+            raise KerasplausError(f"{name} takes more than a string for each text. Wrap a function that runs it.")
+        encoder, places = None, [(field, 0) for field in _fields_of(names, name)]
+    elif encoder is None:
+        raise KerasplausError(f"{name} takes ids. Pass encode=: a TextVectorization, or a function on token lists.")
+    elif set(names) <= set(encoder.names):
+        places = [(None, encoder.names.index(each)) for each in names]
+    elif len(encoder.sample) == len(names) and (not encoder.names or len(names) == 1):
+        places = [(None, part) for part in range(len(names))]
+    elif len(encoder.sample) == encoder.field_count == 1:
+        places = [(field, 0) for field in _fields_of(names, name)]
     else:
-        yield name, structure
+        raise KerasplausError(
+            f"{name} has {len(names)} inputs, {listed(names)}, and `encode` gives "
+            f"{listed(encoder.names) or len(encoder.sample)}. Return one array for each. For a pair, write it with two "
+            "parameters: encode(premise, hypothesis)."
+        )
+    specs = [tf.TensorSpec((None, *tensor.shape[1:]), tensor.dtype) for tensor in tensors]
+    sources = [Source(encoder, *place, spec) for place, spec in zip(places, specs, strict=True)]
+    if isinstance(inputs, Mapping):
+        return dict(zip(names, sources, strict=True))
+    return keras.tree.pack_sequence_as(inputs, sources)
 
 
-def declared_forms(model: keras.Layer) -> list[Form]:
-    """What its `keras.Input`s say, the likeliest reading first. A subclass has none."""
-    if not getattr(model, "inputs", None):
-        return []
+def field_count(sources: list[Source]) -> int:
+    """1 for a model of single texts, 2 for one of pairs."""
+    return max(each.encoder.field_count if each.field is None else each.field + 1 for each in sources)
+
+
+def _inputs_of(model: keras.Layer, encoder: Encoder | None) -> Any:
+    """Its `keras.Input`s. A model that declares none takes what `encoder` gives, or else strings."""
     is_sequential = isinstance(model, keras.Sequential)
-    structure = model.inputs[0] if is_sequential else model.input
-    named = list(in_written_order(structure))
-    numbers = {id(tensor): number for number, (_, tensor) in enumerate(named)}
-    form = Form(
-        [Input(key or tensor.name, tensor.dtype, tuple(tensor.shape[1:])) for key, tensor in named],
-        keras.tree.map_structure(lambda tensor: numbers[id(tensor)], structure),
-    )
-    # A Sequential with no Input declares the shape of the first batch that it saw, which may have been a mere trial.
-    if is_sequential and structure.shape[0] is not None and not model.compiled:
-        return [form.with_any_width(), form]
-    return [form]
+    # A Sequential with no Input declares the first batch that it saw, and if it is not compiled, that was a mere try.
+    if getattr(model, "inputs", None) and not (is_sequential and model.inputs[0].shape[0] and not model.compiled):
+        return model.inputs[0] if is_sequential else model.input
+
+    has_one_length = model.built and any(isinstance(layer, keras.layers.Flatten) for layer in layers_in(model))
+
+    def like(shape: Sequence[int | None], kind: str) -> keras.KerasTensor:
+        dtype = {"S": "string", "b": "bool", "f": "float32"}.get(kind, "int32")
+        if len(shape) > 1 and dtype != "string" and not has_one_length:
+            shape = (None, None, *shape[2:])
+        return keras.KerasTensor(shape, dtype)
+
+    built_on = (model.get_build_config() or {}).get("input_shape")  # Keras remembers the shapes of the first call
+    if encoder is None or (built_on and len(encoder.sample) == 1 and not encoder.names):  # perhaps for each of a pair
+        kind = "S" if encoder is None else encoder.sample[0].dtype.kind
+        if isinstance(built_on, Mapping):
+            return {key: like(shape, kind) for key, shape in built_on.items()}
+        return keras.tree.map_shape_structure(lambda shape: like(shape, kind), built_on or (None,))
+    tensors = [like((None, *part.shape), part.dtype.kind) for part in encoder.sample]
+    return dict(zip(encoder.names, tensors, strict=False)) or (tensors if len(tensors) > 1 else tensors[0])
 
 
-def guessed_forms(model: keras.Layer, dtype: str) -> list[Form]:
-    """What a subclass may take, with inputs of this type. Keras remembers the shapes that it was built on."""
-    shapes: list[Shape] = [(), (1,)] if dtype == "string" else [(None,)]
-    usual = [form_of([Input("", dtype, shape)] * count, None) for count in (1, 2) for shape in shapes]
-    built_on = (model.get_build_config() or {}).get("input_shape")
-    if not built_on:
-        return usual
-
-    if isinstance(built_on, Mapping):
-        keys, batch_shapes = list(built_on), list(built_on.values())
-    else:
-        keys, batch_shapes = None, list(built_on) if isinstance(built_on[-1], list | tuple) else [built_on]
-    names = keys or [""] * len(batch_shapes)
-    form = form_of(
-        [Input(name, dtype, tuple(shape[1:])) for name, shape in zip(names, batch_shapes, strict=True)], keys
-    )
-    if dtype == "string":
-        return [form] if all(each.shape in shapes for each in form.inputs) else []
-    return [form.with_any_width(), form] if all(each.shape for each in form.inputs) else usual
-
-
-def form_of(inputs: list[Input], keys: list[str] | None) -> Form:
-    """These inputs in a dictionary, or else in a list, or one alone."""
-    if keys:
-        return Form(inputs, {key: number for number, key in enumerate(keys)})
-    return Form(inputs, list(range(len(inputs))) if len(inputs) > 1 else 0)
+def _fields_of(names: list[str], name: str) -> list[int]:
+    """The field that each input takes: by their names, or else the premise first."""
+    if len(names) == 1:
+        return [0]
+    if len(names) > 2 or any(_NOT_WORDS.search(each.lower()) for each in names):
+        raise KerasplausError(f"The inputs of {name}, {listed(names)}, are neither one text nor a pair. {OWN_INPUTS}")
+    return [1, 0] if "hypo" in names[0].lower() or "prem" in names[1].lower() else [0, 1]

@@ -1,58 +1,62 @@
 """Which output of a user's Keras model is its answer, and how that becomes probabilities."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import keras
-import numpy as np
 import tensorflow as tf
 
-from kerasplaus.classifiers.keras.passes import Seen
-from kerasplaus.errors import KerasplausError, listed
+from kerasplaus.classifiers.keras.dataflow import ends_in_a_product
+from kerasplaus.errors import KerasplausError, choices
 from kerasplaus.layers.attention_parts import Tensor
 
 
 @dataclass(frozen=True)
 class Head:
-    """One of a model's outputs, by its place in the written order, and the activation that it still needs."""
+    """One of a model's outputs, by its place among them, and the activation that it still needs."""
 
     place: int
     label_count: int
     activation: str = "linear"
 
-    def probabilities(self, seen: Seen) -> Tensor:
+    def probabilities(self, outputs: Any) -> Tensor:
         """(batch, labels). One number for two labels is the probability of the second."""
-        values = tf.cast(seen.outputs[self.place].values, tf.float32)
-        values = keras.activations.get(self.activation)(values)
+        values = keras.activations.get(self.activation)(tf.cast(keras.tree.flatten(outputs)[self.place], tf.float32))
         if self.label_count == 2 and _is_one_number(values):
             values = tf.reshape(values, (-1, 1))
             return tf.concat([1 - values, values], axis=1)
         return values
 
 
-def find_head(model: keras.Layer, name: str, seen: Seen, label_count: int) -> Head:
-    """The first output that has a number for each label. Those of a dictionary have no first, so only one may."""
-    keys = [output.key.numpy().decode() for output in seen.outputs]
-    fitting = [
-        place
-        for place, output in enumerate(seen.outputs)
-        if _fits(output.values, label_count) and not _is_among(output.values, seen.maps)
+def find_head(model: keras.Layer, name: str, outputs: Any, label_count: int, wanted: Any) -> Head:
+    """Of a pass's `outputs`, the one that is `wanted`, or else the only one with a number for each label."""
+    paths, values = zip(*keras.tree.flatten_with_path(outputs), strict=True)
+    # An output is known by its key in a dictionary, by its layer's name, and by its place.
+    layer_names = getattr(model, "output_names", None) or [None] * len(paths)
+    aliases = [
+        [each for each in (*path[-1:], layer_name) if isinstance(each, str)] + [place]
+        for place, (path, layer_name) in enumerate(zip(paths, layer_names, strict=True))
     ]
-    if not fitting:
-        return Head(0, label_count)  # which the check of its shape refuses
-    place = fitting[0]
-    if len(fitting) > 1 and keys[place]:
-        raise KerasplausError(
-            f"{name} has several outputs that fit {label_count} labels: {listed([keys[each] for each in fitting])}. "
-            "Wrap a model of the one that you mean, such as keras.Model(model.input, model.output[KEY])."
-        )
+    if wanted is None:  # a lone output that does not fit is refused by the check of its shape
+        places = [place for place, each in enumerate(values) if _fits(each, label_count) or len(values) == 1]
+    else:
+        places = [place for place, own in enumerate(aliases) if getattr(wanted, "name", wanted) in own]
+    if len(places) != 1:
+        offered = [aliases[place] for place in places] or aliases
+        have_names = len({own[0] for own in offered}) == len(offered)
+        arguments = choices([f"output={json.dumps(own[0] if have_names else own[-1])}" for own in offered])
+        fit = f"fit {label_count} labels" if wanted is None else f"are called {getattr(wanted, 'name', wanted)}"
+        raise KerasplausError(f"{name} has {len(places) or 'no'} outputs that {fit}. Pass {arguments}.")
 
-    output, loss = seen.outputs[place], _loss_of(model, keys, place)
-    activation = "sigmoid" if _is_one_number(output.values) or "Binary" in type(loss).__name__ else "softmax"
-    if isinstance(loss, keras.Loss) and loss.get_config().get("from_logits") and not output.is_activated:
+    [place] = places
+    loss = _loss_of(model, aliases[place])
+    activation = "sigmoid" if _is_one_number(values[place]) or "Binary" in type(loss).__name__ else "softmax"
+    is_activated = hasattr(values[place], "_keras_logits")  # as Keras's own losses tell
+    if isinstance(loss, keras.Loss) and loss.get_config().get("from_logits") and not is_activated:
         return Head(place, label_count, activation)
-    if _is_among(output.values, seen.linear):
+    if ends_in_a_product(values[place]):
         raise KerasplausError(
             f"{name} ends in a Dense layer with no activation, so it gives no probabilities. If it gives logits, add "
             f"a {activation}, or compile it with a loss that has from_logits=True."
@@ -60,15 +64,12 @@ def find_head(model: keras.Layer, name: str, seen: Seen, label_count: int) -> He
     return Head(place, label_count)
 
 
-def _loss_of(model: keras.Layer, keys: list[str], place: int) -> Any:
+def _loss_of(model: keras.Layer, aliases: list[Any]) -> Any:
     """`compile` takes one loss for all outputs, a list, or a dictionary by their keys or their layers' names."""
     loss = getattr(model, "loss", None)
     if isinstance(loss, Mapping):
-        layer_names = getattr(model, "output_names", None) or keys
-        return loss.get(keys[place] or layer_names[place])
-    if isinstance(loss, list | tuple) and len(loss) == len(keys):
-        return loss[sorted(keys).index(keys[place]) if keys[place] else place]
-    return loss
+        return next((loss[alias] for alias in aliases if alias in loss), None)
+    return loss[aliases[-1]] if isinstance(loss, list | tuple) else loss
 
 
 def _fits(values: Any, label_count: int) -> bool:
@@ -78,8 +79,4 @@ def _fits(values: Any, label_count: int) -> bool:
 
 
 def _is_one_number(values: Tensor) -> bool:
-    return values.shape[1:].as_list() in ([], [1])
-
-
-def _is_among(values: Tensor, others: Sequence[Tensor]) -> bool:
-    return any(np.array_equal(np.ravel(values), np.ravel(other)) for other in others)
+    return values.shape[1:] in ((), (1,))

@@ -10,109 +10,96 @@ then sought among those of the whole text:
 """
 
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+import sys
+from collections.abc import Callable, Hashable, Sequence
 from difflib import SequenceMatcher
-from itertools import pairwise
+from typing import NamedTuple
 
 from kerasplaus.data.tokens import is_punctuation, token_spans
 
-Pieces = Sequence[Hashable]
+Pieces = list[Hashable]
+Link = tuple[int, int]  # a piece's place, and the number of one of its tokens
 
-_CHUNK = re.compile(r"[^ \t\n\r\f\v]+")  # TensorFlow splits at these spaces alone
+UNREAD = sys.maxsize  # the place of a piece that was cut off
+
+_CHUNK = re.compile(r"[ \t\n\r\f\v]*[^ \t\n\r\f\v]+")  # with the space before it, which BPE joins to a word
 
 
-@dataclass(frozen=True)
-class Token:
-    """One of our tokens, with the pieces that it has when it is encoded alone."""
-
+class Token(NamedTuple):
     text: str
+    pieces: Pieces  # when it is encoded alone
+
+
+class Chunk(NamedTuple):
+    tokens: list[Token]
     pieces: Pieces
-    chunk: int  # tokens with no space between them share this number
+    owners: list[list[int]]  # for each piece, the numbers of its tokens
 
 
-@dataclass
-class Origins:
-    """Where the pieces of one example came from. Tokens are counted through all its fields."""
+def chunks_of(strings: Sequence[str], split: Callable[[list[str]], Sequence[Pieces]]) -> list[list[Chunk]]:
+    """The chunks of each string, for an encoder that reads strings. `split` gives any strings' pieces."""
+    found = [_CHUNK.findall(string) for string in strings]
+    words = {
+        chunk: [chunk[start if number else 0 : end] for number, (start, end) in enumerate(token_spans(chunk))]
+        for chunk in set().union(*found)
+    }
+    parts = list(set(words).union(*words.values()))
+    alone = dict(zip(parts, split(parts), strict=True))
+    chunks = {}
+    for chunk, own in words.items():
+        tokens = [Token(word, alone[word]) for word in own]
+        chunks[chunk] = Chunk(tokens, alone[chunk], _owners(alone[chunk], dict(enumerate(tokens))))
+    return [[chunks[chunk] for chunk in each] for each in found]
 
-    pairs: list[tuple[int, int]] = field(default_factory=list)  # (a piece's place, one of its tokens)
-    is_cut: bool = False  # the encoder left out the start or the end
-    is_untraced: bool = False  # some piece has no known token
 
+def link(pieces: Pieces, chunks: Sequence[Chunk]) -> list[Link]:
+    """Link the pieces of a text to its tokens. A piece that no word makes has no link.
 
-def owners_by_tokens(pieces: Pieces, tokens: Sequence[Token]) -> list[list[int]]:
-    """For each piece, the numbers of the `tokens` that it came from. It has none if that cannot be told.
-
-    >>> tokens = [Token("is", ["is"], 0), Token("n't", ["nt"], 0), Token("good", ["good"], 1)]
-    >>> owners_by_tokens(["isnt", "good"], tokens)
-    [[0, 1], [2]]
+    >>> [chunks] = chunks_of(["It isn't good"], lambda parts: [part.replace("'", "").split() for part in parts])
+    >>> link(["It", "isnt"], chunks) == [(0, 0), (1, 1), (1, 2), (UNREAD, 3)]
+    True
     """
-    token_of = [number for number, token in enumerate(tokens) for _ in token.pieces]
-    matches = _matches(pieces, [piece for token in tokens for piece in token.pieces])
-    found = [(place, token_of[expected]) for place, expected in matches]
-    owners: list[list[int]] = [[] for _ in pieces]
-    for place, number in found:
-        owners[place] = [number]
+    tokens: list[Token] = []
+    homes: list[tuple[range, list[int]]] = []  # for each piece: its chunk's tokens, and its own among those
+    for chunk in chunks:
+        numbers = range(len(tokens), len(tokens) + len(chunk.tokens))
+        tokens += chunk.tokens
+        homes += [(numbers, own) for own in chunk.owners]
 
-    # What is left between two finds belongs together, if it is one piece or one chunk.
-    for (last_place, last_token), (place, token) in pairwise([(-1, -1), *found, (len(pieces), len(tokens))]):
-        places, between = range(last_place + 1, place), range(last_token + 1, token)
-        if places:
-            words = _words_among(tokens, between)
-            if len(places) == 1 or len({tokens[number].chunk for number in words}) == 1:
-                owners[places.start : places.stop] = [words] * len(places)
+    links = []
+    for kind, start, end, first, last in _stretches(pieces, [piece for chunk in chunks for piece in chunk.pieces]):
+        if kind == "replace":
+            owners = _owners(pieces[start:end], {n: tokens[n] for numbers, _ in homes[first:last] for n in numbers})
+            links += [(place, token) for place, own in enumerate(owners, start) for token in own]
+        else:
+            for place, (numbers, own) in enumerate(homes[first:last], start):
+                links += [(place if kind == "equal" else UNREAD, numbers[token]) for token in own]
+    return links
+
+
+def _owners(pieces: Pieces, tokens: dict[int, Token]) -> list[list[int]]:
+    """For each piece, its tokens. One that no token makes alone belongs to all the words where it stands."""
+    words = [n for n, token in tokens.items() if token.pieces and not is_punctuation(token.text)] or list(tokens)
+    if len(pieces) == 1 and isinstance(pieces[0], int):  # all unknown words have the same id, so a match says nothing
+        return [words]
+    token_of = [number for number, token in tokens.items() for _ in token.pieces]
+    owners = []
+    for kind, start, end, first, last in _stretches(
+        pieces, [each for token in tokens.values() for each in token.pieces]
+    ):
+        here = token_of[first:last]
+        if kind == "equal":
+            owners += [[number] for number in here]
+        else:
+            owners += [[number for number in words if number in here] or sorted(set(here)) or words] * (end - start)
     return owners
 
 
-def owners_by_chunks(
-    strings: Sequence[str], pieces: Sequence[Pieces], split: Callable[[list[str]], Sequence[Pieces]]
-) -> Iterator[list[list[int]]]:
-    """The same for each string and its pieces, where the encoder reads strings. `split` gives any strings' pieces."""
-    distinct = {chunk for string in strings for chunk in _CHUNK.findall(string)}
-    words = {chunk: [chunk[start:end] for start, end in token_spans(chunk)] for chunk in distinct}
-    parts = list(distinct.union(*words.values()))
-    alone = dict(zip(parts, split(parts), strict=True))
-
-    for string, whole in zip(strings, pieces, strict=True):
-        chunks, owners, first = _CHUNK.findall(string), [], 0
-        for places, numbers in _stretches(whole, [alone[chunk] for chunk in chunks]):
-            tokens = [Token(word, alone[word], number) for number in numbers for word in words[chunks[number]]]
-            if len(tokens) == 1:
-                owners += [[first]] * len(places)
-            elif len(places) == 1 and isinstance(whole[places.start], int):  # all unknown words have the same id
-                owners.append([first + number for number in _words_among(tokens, range(len(tokens)))])
-            else:
-                found = owners_by_tokens(whole[places.start : places.stop], tokens)
-                owners += [[first + number for number in each] for each in found]
-            first += len(tokens)
-        yield owners
-
-
-def _words_among(tokens: Sequence[Token], numbers: range) -> list[int]:
-    """Those that are no punctuation and that the encoder keeps, or else all of them."""
-    return [n for n in numbers if tokens[n].pieces and not is_punctuation(tokens[n].text)] or list(numbers)
-
-
-def _stretches(pieces: Pieces, chunks: Sequence[Pieces]) -> Iterator[tuple[range, range]]:
-    """Pieces and chunks that belong together, in order: each chunk that is found whole, and all between two such."""
-    matches = _matches(pieces, [piece for chunk in chunks for piece in chunk])
-    place_of = {expected: place for place, expected in matches}
-    next_place = next_chunk = expected = 0
-    for number, chunk in enumerate(chunks):
-        start = place_of.get(expected)
-        if chunk and start is not None and all(place_of.get(expected + i) == start + i for i in range(len(chunk))):
-            if start > next_place or number > next_chunk:
-                yield range(next_place, start), range(next_chunk, number)
-            next_place, next_chunk = start + len(chunk), number + 1
-            yield range(start, next_place), range(number, next_chunk)
-        expected += len(chunk)
-    yield range(next_place, len(pieces)), range(next_chunk, len(chunks))
-
-
-def _matches(found: Pieces, expected: Pieces) -> list[tuple[int, int]]:
-    """The places of equal pieces in both lists, in order. Mostly `found` is all of `expected`, its start or its end."""
-    for start in (0, len(expected) - len(found)):
-        if start >= 0 and list(expected[start : start + len(found)]) == list(found):
-            return [(place, start + place) for place in range(len(found))]
-    blocks = SequenceMatcher(None, found, expected, autojunk=False).get_matching_blocks()
-    return [(place + i, start + i) for place, start, size in blocks for i in range(size)]
+def _stretches(found: Pieces, expected: Pieces) -> Sequence[tuple[str, int, int, int, int]]:
+    """As difflib's opcodes. Mostly `found` is all of `expected`, its start or its end, which is quick to see."""
+    size, missing = len(found), len(expected) - len(found)
+    if expected[:size] == found:
+        return [("equal", 0, size, 0, size), ("insert", size, size, size, len(expected))]
+    if missing > 0 and expected[missing:] == found:
+        return [("insert", 0, 0, 0, missing), ("equal", 0, size, missing, len(expected))]
+    return SequenceMatcher(None, found, expected, autojunk=False).get_opcodes()

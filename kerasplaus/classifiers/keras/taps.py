@@ -1,75 +1,58 @@
 """Looking inside a user's Keras model while it runs, and leaving no trace in it.
 
-Its layers may be shared and nested in any way, and a subclass has no graph to cut a sub-model from. So the model is
-called as it is, and its layers are tapped where they stand.
+A subclass has no graph to cut a sub-model from, and a nested model hides its tensors. So we run a stand-in: a shallow
+copy of the layers that we want to see, and of those that hold them. It shares all its weights with the model.
 """
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+import copy
+from collections.abc import Callable
+from types import MethodType
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from kerasplaus.layers.attention_parts import Tensor
+from kerasplaus.layers.graph import layers_in
 
-Tap = Callable[[keras.Layer, Any, Tensor], Tensor]  # (a layer, its input, its output) → what the next layer gets
-
-_TAPPING = threading.RLock()
+Tap = Callable[[keras.Layer, list[Any], Any], Any]  # (a layer, its arguments, its output) → what the next layer gets
 
 
-def call_tapped(model: keras.Layer, inputs: Any, tap: Tap) -> Any:
-    """The model's outputs, with each layer's output passed through `tap`.
+def call_tapped(model: keras.Layer, inputs: Any, watched: set[keras.Layer], tap: Tap) -> Any:
+    """The model's outputs, with the output of each `watched` layer passed through `tap`."""
+    parts = [part for layer in layers_in(model) for part in (layer, *vars(layer).values())]  # a Sequential's graph too
+    copied = {id(part): part for part in parts if part is model or not watched.isdisjoint(layers_in(part))}
+    stand_ins = {key: object.__new__(type(layer)) for key, layer in copied.items()}
+    for layer, stand_in in zip(copied.values(), stand_ins.values(), strict=True):
+        vars(stand_in).update(_replaced(vars(layer), stand_ins))
+        if hasattr(type(layer).call, "python_function"):  # a `tf.function` would hide the tensors inside it
+            vars(stand_in)["call"] = MethodType(type(layer).call.python_function, stand_in)
+        if layer in watched:
+            for method in ("call", "quantized_call"):
+                vars(stand_in)[method] = _tapped(getattr(stand_in, method), layer, tap)
 
-    The model's owner may be using it on another thread. So none of its variables change, and its `losses` stay.
-    """
-    # A model that is not built has to make its variables, which it cannot do in a stateless scope. A vectoriser
-    # never marks its look-up table as built.
-    is_built = all(layer.built or isinstance(layer, keras.layers.StringLookup) for layer in layers_in(model))
-
-    def call(_: Tensor) -> Any:
-        with _tapped(tap), keras.StatelessScope() if is_built else nullcontext():
-            return model(inputs, training=False)
+    def call(_: object) -> Any:
+        with keras.StatelessScope():
+            return stand_ins[id(model)](inputs, training=False)
 
     # Keras empties the `losses` of the outermost layer of a call. Let that be one of ours.
     return keras.layers.Lambda(call, dtype="float32", name="wrapped")(tf.zeros(()))
 
 
-def layers_in(model: keras.Layer) -> list[keras.Layer]:
-    """The model and each layer inside it, once. A layer that is no model has no public list of its own layers."""
-    return model._flatten_layers()
+def _tapped(method: Callable[..., Any], layer: keras.Layer, tap: Tap) -> Callable[..., Any]:
+    return lambda *args, **kwargs: tap(layer, keras.tree.flatten([args, kwargs]), method(*args, **kwargs))
 
 
-def layers_out_of_sight(model: keras.Layer) -> list[keras.Layer]:
-    """The layers inside a `call` that is under `tf.function`. They run in a graph of their own, with no taps."""
-    compiled = [layer for layer in layers_in(model) if hasattr(layer.call, "get_concrete_function")]
-    return [inner for layer in compiled for inner in layers_in(layer) if inner is not layer]
-
-
-@contextmanager
-def _tapped(tap: Tap) -> Iterator[None]:
-    """Tap every layer that this thread calls in the present graph.
-
-    The tap is on Keras's base class, so that the user's objects stay as they are. Other threads pass it by. So does
-    a `tf.function` of the user's, which would keep the tap in its graph for good.
-    """
-    here = _where()
-    with _TAPPING:
-        untapped = keras.Operation.__call__
-
-        def call_and_tap(operation: keras.Operation, *args: Any, **kwargs: Any) -> Any:
-            output = untapped(operation, *args, **kwargs)
-            if _where() == here and isinstance(operation, keras.Layer) and isinstance(output, tf.Tensor):
-                return tap(operation, args[0] if args else kwargs.get("inputs"), output)
-            return output
-
-        keras.Operation.__call__ = call_and_tap
-        try:
-            yield
-        finally:
-            keras.Operation.__call__ = untapped
-
-
-def _where() -> tuple[int, tf.Graph]:
-    return threading.get_ident(), tf.compat.v1.get_default_graph()
+def _replaced(value: Any, stand_ins: dict[int, keras.Layer]) -> Any:
+    """A layer's stand-in, or a copy of whatever holds such a layer. Anything else is returned as it is."""
+    if isinstance(value, keras.Layer):
+        return stand_ins.get(id(value), value)
+    if isinstance(value, dict):
+        entries = {key: _replaced(each, stand_ins) for key, each in value.items()}
+        return value if all(entries[key] is each for key, each in value.items()) else entries
+    if isinstance(value, list | tuple):
+        items = [_replaced(each, stand_ins) for each in value]
+        return value if all(new is old for new, old in zip(items, value, strict=True)) else items
+    if any(id(each) in stand_ins for each in getattr(value, "__dict__", {}).values()):  # such as a node of a graph
+        value = copy.copy(value)
+        vars(value).update({key: stand_ins.get(id(each), each) for key, each in vars(value).items()})
+    return value

@@ -21,7 +21,6 @@ from keras_toys import (
 )
 
 from kerasplaus import KerasplausError, wrap
-from kerasplaus.classifiers.keras.keras_model import KerasClassifier
 from kerasplaus.data.task import SINGLE
 from kerasplaus.data.texts import Texts
 
@@ -178,7 +177,7 @@ def test_a_saved_model_of_strings_gives_each_text_its_own_answer(mask_zero, tmp_
     network = mean_model(keras.Input((), dtype="string"), vectorizer(), mask_zero=mask_zero)
     network.export(tmp_path, verbose=False)
     layer, text = layers.TFSMLayer(str(tmp_path)), keras.Input((), dtype="string")
-    for model in (wrap(keras.Model(text, layer(text)), LABELS), KerasClassifier(layer, LABELS, "bare", None)):
+    for model in (wrap(keras.Model(text, layer(text)), LABELS), wrap(layer, LABELS)):
         assert_close(model.predict(TEXTS), own_answers(network, lambda text: tf.constant([text])))
         assert_close(model.predict(["..."]), with_every_word_deleted(model))
         assert "TFSMLayer" in model.why_not("gradients")
@@ -220,7 +219,7 @@ def test_a_text_too_short_for_a_convolution_is_padded_just_enough(kernel, pool, 
     assert weights_of(model, "good", "gradient").all()
 
 
-def test_a_convolution_that_cannot_be_seen_never_gets_a_text_that_is_too_short():
+def test_a_convolution_under_tf_function_gets_just_enough_too():
     class Compiled(Subclass):
         @tf.function
         def call(self, values):
@@ -229,7 +228,24 @@ def test_a_convolution_that_cannot_be_seen_never_gets_a_text_that_is_too_short()
     steps = [id_input(), layers.Embedding(12, 4), layers.Conv1D(4, 3), layers.GlobalMaxPooling1D()]
     inner = randomised(keras.Sequential([*steps, layers.Dense(2, "softmax")]))
     [found] = wrap(Compiled([inner]), LABELS, encode=encode).predict(["a dog"])
-    assert any(np.allclose(found, inner(row("a dog", width))[0], atol=1e-5) for width in range(3, 8))
+    assert_close(found, inner(row("a dog", 3))[0])
+
+
+def test_convolutions_side_by_side_need_only_the_widest():
+    ids = id_input()
+    words = layers.Embedding(12, 4)(ids)
+    pooled = [layers.GlobalMaxPooling1D()(layers.Conv1D(2, size, dilation_rate=2)(words)) for size in (2, 3)]
+    network = randomised(keras.Model(ids, layers.Dense(2, "softmax")(layers.Concatenate()(pooled))))
+    expected = own_answers(network, lambda text: row(text, max(5, len(text.split()))))
+    assert_close(wrap(network, LABELS, encode=encode).predict(TEXTS), expected)
+
+
+@pytest.mark.parametrize("form", [np.array, tf.constant, list, lambda rows: {"ids": np.array(rows)}])
+def test_encode_may_return_a_batch_of_one(form):
+    network = mean_model(id_input(8))
+    model = wrap(network, LABELS, encode=lambda tokens: form(row(" ".join(tokens), 8)))
+    assert_close(model.predict(TEXTS), own_answers(network))
+    assert weights_of(model, "a dog", "gradient").all()
 
 
 @pytest.mark.parametrize(
@@ -262,7 +278,7 @@ def test_what_cannot_be_fed_is_refused_in_one_line_with_the_cause():
     tokens = [keras.Input((None,), dtype="string"), layers.StringLookup(vocabulary=["a"])]
     for network, encoder, cause in [
         (mean_model(), None, "Pass encode="),
-        (Subclass(mean_steps()), None, "Pass encode="),
+        (Subclass(mean_steps()), None, "pass encode="),
         (mean_model(), lambda lists: 1, "one row of ids for each"),
         (mean_model(), lambda tokens: [{"a": 2}[token] for token in tokens], "KeyError.*unknown tokens too"),
         (mean_model(), layers.TextVectorization(), "adapt"),

@@ -2,7 +2,7 @@ import keras
 import numpy as np
 import pytest
 from keras import layers, losses
-from keras_toys import LABELS, assert_close, encode, id_input, mean_model, randomised, row
+from keras_toys import LABELS, Subclass, assert_close, encode, id_input, mean_model, randomised, row
 from scipy.special import expit, softmax
 
 from kerasplaus import KerasplausError, wrap
@@ -47,13 +47,19 @@ def test_logits_that_no_loss_declares_are_refused_though_they_look_like_probabil
         answer(network)
 
 
-def test_of_two_heads_that_fit_a_list_gives_its_first_and_a_dictionary_is_refused():
-    listed = with_heads(lambda mean: [layers.Dense(2, "softmax")(mean) for _ in range(2)])
-    assert_close(answer(listed), listed(row(TEXT))[0])
+def test_of_two_heads_that_fit_the_user_says_which():
+    listed = with_heads(lambda mean: [layers.Dense(2, "softmax", name=name)(mean) for name in ("tone", "spam")])
     keyed = keras.Model(listed.input, dict(zip(("sentiment", "irony"), listed.outputs, strict=True)))
-    with pytest.raises(KerasplausError, match=r'several outputs.*"sentiment", "irony"'):
-        answer(keyed)
-    assert_close(answer(keras.Model(keyed.input, keyed.output["irony"])), listed(row(TEXT))[1])
+    for network, advice, second in [
+        (listed, 'output="tone" or output="spam"', ["spam", 1, listed.get_layer("spam")]),
+        (keyed, 'output="irony" or output="sentiment"', ["irony", "spam"]),
+        (Subclass([listed]), "output=0 or output=1", [1]),
+    ]:
+        for output in (None, "misspelt"):
+            with pytest.raises(KerasplausError, match=advice):
+                wrap(network, LABELS, encode=encode, output=output)
+        for output in second:
+            assert_close(wrap(network, LABELS, encode=encode, output=output).predict([TEXT]), listed(row(TEXT))[1])
 
 
 def test_an_output_that_does_not_fit_the_labels_is_refused():

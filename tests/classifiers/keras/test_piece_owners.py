@@ -4,12 +4,12 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from keras_toys import LABELS, encode, ids_of, mean_model, vectorizer, weights_of
+from keras_toys import LABELS, encode, id_input, ids_of, mean_model, vectorizer, weights_of
 
 from kerasplaus import wrap
-from kerasplaus.classifiers.keras.encode_function import FunctionEncoder
-from kerasplaus.classifiers.keras.preprocessor import PreprocessorEncoder
-from kerasplaus.classifiers.keras.vectorizer import VectorizerEncoder
+from kerasplaus.classifiers.keras.preprocessors import encoder_of
+from kerasplaus.data.task import SINGLE
+from kerasplaus.data.texts import Texts
 from kerasplaus.data.tokens import tokenize
 
 
@@ -17,9 +17,10 @@ def without_tags(text):
     return tf.strings.regex_replace(tf.strings.regex_replace(tf.strings.lower(text), "<br ?/>", " "), r"[^\w\s]", "")
 
 
-def words_of_ids(encoder, text):
-    [origins], [[ids, *_]], tokens = encoder.origins([(text,)], 0), encoder.encode([(text,)]), tokenize(text)
-    return ["+".join(tokens[token] for at, token in origins.pairs if at == place) for place in range(len(ids))]
+def words_of_ids(encode, text):
+    encoder = encoder_of(encode)
+    [links], [[ids, *_]], tokens = encoder.links([(text,)], 0), encoder.encode([(text,)]), tokenize(text)
+    return ["+".join(tokens[token] for at, token in sorted(links) if at == place) for place in range(len(ids))]
 
 
 @pytest.mark.parametrize(
@@ -38,7 +39,7 @@ def words_of_ids(encoder, text):
     ],
 )
 def test_the_ids_of_a_vectorizer(options, text, expected):
-    assert words_of_ids(VectorizerEncoder(vectorizer(**options)), text) == expected
+    assert words_of_ids(vectorizer(**options), text) == expected
 
 
 @pytest.mark.parametrize(
@@ -56,15 +57,41 @@ def test_the_ids_of_a_vectorizer(options, text, expected):
     ids=["start and end", "never empty", "drops words", "pieces, cut", "another padding"],
 )
 def test_the_ids_of_a_function(function, expected):
-    assert words_of_ids(FunctionEncoder(function), "A zebra, dog") == expected
+    assert words_of_ids(function, "A zebra, dog") == expected
 
 
 def test_the_ids_of_a_preprocessor_that_makes_a_dictionary():
     text = keras.Input((), dtype="string")
     ids = vectorizer(output_sequence_length=3)(text)
-    encoder = PreprocessorEncoder(keras.Model(text, {"ids": ids, "mask": ids > 0}))
+    encoder = keras.Model(text, {"ids": ids, "mask": ids > 0})
     assert words_of_ids(encoder, "Don't, zebra") == ["do+n't", "zebra", ""]
-    assert [each.is_cut for each in encoder.origins([("Don't go far",), ("a b c d",)], 0)] == [False, True]
+
+
+def test_a_piece_that_starts_with_a_space_belongs_to_the_word_after_it():
+    class JoinsSpaces(keras.Layer):
+        lookup = keras.layers.StringLookup(vocabulary=["a", "Ġa", "dog", "Ġdog"], mask_token="")
+
+        def call(self, texts):
+            return self.lookup(tf.strings.split(tf.strings.regex_replace(texts, " ", " Ġ")).to_tensor())
+
+    assert words_of_ids(JoinsSpaces(), "dog a dog") == ["dog", "a", "dog"]
+
+
+@pytest.mark.parametrize(
+    ("width", "encoder", "expected"),
+    [
+        (3, lambda: encode, "000111"),
+        (None, lambda: lambda tokens: ids_of(tokens)[-2:], "111100"),
+        (None, lambda: vectorizer(output_sequence_length=2), "000111"),
+        (None, lambda: vectorizer(output_sequence_length=5, ngrams=2), "000000"),
+        (None, lambda: lambda tokens: [each for each in ids_of(tokens) if each > 1], "000000"),
+    ],
+    ids=["by the input", "at the start", "by the vectoriser", "only n-grams", "dropped words"],
+)
+def test_the_tokens_that_are_cut_off(width, encoder, expected):
+    model = wrap(mean_model(id_input(width)), LABELS, encode=encoder())
+    flags = model.ask("cut_off", Texts.from_strings(["a dog, it runs!", "good"], SINGLE))
+    assert "".join(str(int(flag)) for flag in flags) == expected + "0"
 
 
 def test_only_the_word_that_matters_gets_a_gradient_and_nothing_is_said_to_be_cut(caplog):
@@ -76,11 +103,11 @@ def test_only_the_word_that_matters_gets_a_gradient_and_nothing_is_said_to_be_cu
     assert not caplog.text
 
 
-def test_ids_that_belong_to_no_word_are_reported(caplog):
+def test_ids_that_cannot_be_traced_withhold_the_map_and_one_that_no_word_makes_is_special():
     def with_bigrams(tokens):
         return ids_of(tokens) + [10] * (len(tokens) - 1)
 
     assert "cannot be traced to words" in wrap(mean_model(), LABELS, encode=with_bigrams).why_not("gradients")
     shouting = wrap(mean_model(), LABELS, encode=lambda tokens: encode([tokens])[0] + [10] * (tokens.count("!") > 1))
-    shouting.predict(["good !", "good ! !"])
-    assert "In 1 of 2 texts, some ids of mine could not be traced" in caplog.text
+    found = weights_of(shouting, "good ! !", "gradient-norm")
+    assert found[0] > 0 and found.tolist() == pytest.approx([found[0]] * 3)

@@ -1,8 +1,8 @@
 """Wrapping a model, and explaining it, changes nothing for its owner or for another wrapper."""
 
+import pickle
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import keras
@@ -18,19 +18,23 @@ from kerasplaus.classifiers.keras.taps import call_tapped
 TEXT = "a good dog"
 
 
-def test_the_owner_on_another_thread_is_not_tapped():
-    network, tapped_on, answers = mean_model(), set(), []
-    expected, untapped = network(row(TEXT)), keras.Operation.__call__
+def test_the_model_itself_is_not_tapped_even_while_its_stand_in_runs():
+    network, answers = mean_model(), []
+    expected, before = network(row(TEXT)), [dict(vars(layer)) for layer in network.layers]
 
     def silence(layer, _, output):
-        tapped_on.add(threading.get_ident())
-        with ThreadPoolExecutor(1) as owner:
-            answers.append(owner.submit(network, row(TEXT)).result())
+        answers.append(network(row(TEXT)))
         return 0 * output
 
-    assert not call_tapped(network, tf.constant(row(TEXT)), silence).numpy().any()
-    assert_close(answers, [expected] * 4)
-    assert tapped_on == {threading.get_ident()} and keras.Operation.__call__ is untapped
+    assert not call_tapped(network, tf.constant(row(TEXT)), {network.layers[-1]}, silence).numpy().any()
+    assert_close(answers, [expected])
+    assert [vars(layer) for layer in network.layers] == before
+
+
+def test_a_wrapped_model_survives_pickle():
+    model = wrap(mean_model(), LABELS, encode=encode)
+    expected = weights_of(model, TEXT, "gradient")
+    assert_close(weights_of(pickle.loads(pickle.dumps(model)), TEXT, "gradient"), expected)
 
 
 @pytest.mark.slow
@@ -40,13 +44,11 @@ def test_threads_that_each_wrap_one_model_get_the_same_maps():
     def explain(_):
         return weights_of(wrap(network, LABELS, encode=encode), TEXT, "gradient")
 
-    untapped = keras.Operation.__call__
     with ThreadPoolExecutor(4) as threads:
         assert_close(list(threads.map(explain, range(4))), [explain(None)] * 4)
-    assert keras.Operation.__call__ is untapped
 
 
-def test_the_models_losses_and_state_stay_and_noise_is_reported(caplog):
+def test_the_models_losses_and_state_stay():
     class Noisy(layers.Dropout):
         def call(self, inputs, training=False):
             return super().call(inputs, training=True)
@@ -56,10 +58,9 @@ def test_the_models_losses_and_state_stay_and_noise_is_reported(caplog):
     network = randomised(keras.Sequential([id_input(), embedding, Noisy(0.5, seed=0), mean, dense]))
     network(row(TEXT))
     [loss], state = network.losses, [each.numpy() for each in network.variables]
-    weights_of(wrap(network, LABELS, encode=encode), TEXT, "gradient")
+    wrap(network, LABELS, encode=encode).predict([TEXT])
     assert len(network.losses) == 1 and network.losses[0] is loss
     assert all(map(np.array_equal, state, (each.numpy() for each in network.variables)))
-    assert "different answers to one input" in caplog.text
 
 
 def test_a_wrapper_follows_later_training_and_forgets_earlier_calls():

@@ -11,6 +11,7 @@ from keras_toys import (
     assert_close,
     encode,
     id_input,
+    ids_of,
     mean_model,
     mean_steps,
     randomised,
@@ -63,8 +64,80 @@ def test_one_attention_layer_may_serve_both_sentences_in_either_order(mask_zero)
 def test_maps_that_lie_over_both_sentences_alike_are_withheld():
     inputs, embedding = [id_input(6), id_input(6)], layers.Embedding(12, 4)
     both = embedding(inputs[0]) + embedding(inputs[1])
-    network = keras.Model(inputs, layers.Dense(2, "softmax")(Attention3D(3)(both) + Attention3D(3)(both)))
+    network = keras.Model(inputs, layers.Dense(2, "softmax")(Attention3D(3)(both)))
     assert "nothing shows which" in wrap(randomised(network), LABELS, encode=encode).why_not("attention")
+
+
+def test_the_user_may_say_whose_map_each_layer_gives():
+    inputs, embedding = [id_input(6), id_input(6)], layers.Embedding(12, 4)
+    both = embedding(inputs[0]) + embedding(inputs[1])
+    (p, first), (q, second) = (Attention3D(3, return_weights=True, name=name)(both) for name in "ab")
+    network = randomised(keras.Model(inputs, [layers.Dense(2, "softmax")(p + q), first, second]))
+    with pytest.raises(KerasplausError, match=r'attention=\["[ab]", "[ab]"\]'):
+        wrap(network, LABELS, encode=encode)
+    premise = network([row(text, 6) for text in PAIR])[2].numpy()[0, :5]
+    found = weights_of(wrap(network, LABELS, encode=encode, attention=["b", "a"]), PAIR, "attention")
+    assert_close(found[:5], premise / premise.sum())
+
+
+def test_of_two_maps_of_one_text_the_user_says_which():
+    ids = id_input()
+    words = layers.Embedding(12, 4)(ids)
+    vector, first = Attention3D(3, return_weights=True, name="first")(words)
+    vector, second = Attention3D(3, return_weights=True, name="second")(words, query=vector)
+    network = randomised(keras.Model(ids, [layers.Dense(2, "softmax")(vector), first, second]))
+    with pytest.raises(KerasplausError, match=r'"first", "second".*attention=\["second"\]'):
+        wrap(network, LABELS, encode=encode)
+    with pytest.raises(KerasplausError, match=r'no layers called "third".*"first"'):
+        wrap(network, LABELS, encode=encode, attention="third")
+    for place, attention in [(1, "first"), (1, network.get_layer("first")), (2, ["second"])]:
+        found = weights_of(wrap(network, LABELS, encode=encode, attention=attention), "a good dog", "attention")
+        assert_close(found, network(row("a good dog"))[place][0])
+
+
+def test_of_two_inputs_that_are_looked_up_the_user_says_which_holds_words():
+    inputs = [id_input(), id_input()]
+    words, places = layers.Embedding(12, 4, name="words"), layers.Embedding(50, 4, name="places")
+    head = keras.Sequential([layers.Activation("tanh"), layers.GlobalAveragePooling1D(), layers.Dense(2, "softmax")])
+    network = randomised(keras.Model(inputs, head(words(inputs[0]) + places(inputs[1]))))
+
+    def with_places(tokens):
+        return [ids_of(tokens), np.arange(len(tokens))]
+
+    with pytest.raises(KerasplausError, match='embedding="'):
+        wrap(network, LABELS, encode=with_places)
+    vectors = words(row("a good dog"))
+    with tf.GradientTape() as tape:
+        tape.watch(vectors)
+        best = tf.reduce_max(head(vectors + places(np.arange(3)[None])))
+    found = weights_of(wrap(network, LABELS, encode=with_places, embedding="words"), "a good dog", "gradient")
+    assert_close(found, np.sum(tape.gradient(best, vectors) * vectors, axis=-1)[0])
+
+
+@pytest.mark.parametrize("width", [None, 6])
+def test_a_subclass_with_cross_attention_has_the_maps_of_the_functional_model(width):
+    class Siamese(Subclass):
+        def call(self, inputs):
+            embedding, gru, attention, dense = self.steps
+            (premise, p_last), (hypothesis, h_last) = (gru(embedding(ids)) for ids in inputs)
+            (q, second), (p, first) = attention(hypothesis, query=p_last), attention(premise, query=h_last)
+            return dense(p - q), first, second
+
+    gru = layers.GRU(3, return_sequences=True, return_state=True)
+    steps = [
+        layers.Embedding(12, 4, mask_zero=True),
+        gru,
+        Attention3D(3, return_weights=True),
+        layers.Dense(2, "softmax"),
+    ]
+    subclass, inputs = Siamese(steps), [id_input(width), id_input(width)]
+    functional = randomised(keras.Model(inputs, subclass.call(inputs)))
+    _, *maps = subclass([row(text) for text in PAIR])
+    models = [wrap(each, LABELS, encode=encode) for each in (subclass, functional)]
+    for model in models:
+        assert_close(weights_of(model, PAIR, "attention"), np.concatenate(maps, axis=1)[0])
+    for method in ("gradient", "attention-gradient"):
+        assert_close(*(weights_of(model, PAIR, method) for model in models))
 
 
 @pytest.mark.parametrize(
@@ -95,11 +168,11 @@ def test_a_text_that_is_changed_before_the_vectorizer_gets_no_map_on_the_wrong_w
         return wrap(steps, LABELS)
 
     assert "standardize" in cleaning("<br />").why_not("gradients")
-    with pytest.raises(KerasplausError, match="cannot be traced"):
-        weights_of(cleaning("@[a-z]+"), "@ann a dog", "gradient")
+    model = cleaning("@[a-z]+")
+    assert_close(model.predict(["@ann a dog", "it is a good dog"])[0], model.predict(["a dog"])[0])
 
 
-def test_a_call_under_tf_function_has_probabilities_and_says_why_no_more():
+def test_a_call_under_tf_function_has_every_map():
     class Compiled(Subclass):
         @tf.function
         def call(self, values):
@@ -109,7 +182,9 @@ def test_a_call_under_tf_function_has_probabilities_and_says_why_no_more():
     expected = network(row("a dog"))
     model = wrap(network, LABELS, encode=encode)
     assert_close(model.predict(["a dog"]), expected)
-    assert "tf.function" in model.why_not("gradients") and "tf.function" in model.why_not("attention")
+    plain = wrap(Subclass(network.steps), LABELS, encode=encode)
+    for method in ("attention", "gradient"):
+        assert_close(weights_of(model, "a dog", method), weights_of(plain, "a dog", method))
     assert_close(network(row("a dog"), training=False), expected)
 
 
@@ -120,11 +195,12 @@ def test_a_gradient_that_is_stopped_is_not_reported_as_zero():
         weights_of(wrap(network, LABELS, encode=encode), "a dog", "gradient")
 
 
-def test_a_call_that_needs_numpy_has_every_map():
+def test_a_call_that_needs_numpy_has_erasure_and_says_why_no_more():
     class StepByStep(Subclass):
         def call(self, values):
             return super().call(tf.constant(values.numpy()))
 
     plain = mean_model()
     models = [wrap(network, LABELS, encode=encode) for network in (plain, StepByStep(plain.layers))]
-    assert_close(*(weights_of(model, "a good dog", "gradient") for model in models))
+    assert_close(*(weights_of(model, "a good dog", "erasure") for model in models))
+    assert "NumPy" in models[1].why_not("gradients")
