@@ -31,7 +31,7 @@ class Settings:
         saturate: make attention from σ(s) in place of exp(s), so that many words can share the top weight.
         spans_only: train two passes: a selector marks words, and a reader gives the label from those alone.
         kept_share: for a spans-only model, set the threshold so that it reads this share of the dev tokens. By default
-            the threshold is the one that agrees best with the dev highlights.
+            that is the share that people highlighted, in the dev sentences that have a highlight.
         train_vectors: False freezes the word vectors.
         min_count: a training word stays unknown unless it is in this many distinct texts, or pairs with distinct
             premises. Whoever gets the model can read its words. A word that has a vector needs at most 3.

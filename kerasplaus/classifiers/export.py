@@ -8,13 +8,13 @@ import numpy as np
 from kerasplaus.backend import require_eager_tensorflow
 from kerasplaus.classifiers.classifier import Classifier
 from kerasplaus.classifiers.load import HUGGING_FACE, as_classifier
-from kerasplaus.classifiers.onnx import Exported
+from kerasplaus.classifiers.onnx import INT8_ROUNDING, Exported
 from kerasplaus.classifiers.ours.trained import Trained
 from kerasplaus.data.task import Task
 from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError
 from kerasplaus.files import writing_file
-from kerasplaus.models.stored.onnx_file import SUFFIX, Metadata, import_extra, is_onnx_file, write_file
+from kerasplaus.models.stored.onnx_file import SUFFIX, Metadata, import_extra, is_onnx_file, quantised, write_file
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ _TRIAL_EXAMPLES = 64
 _UNKNOWN_WORDS = ["zorblatt", "qüöxé", "雪豹", "🦊", "x" * 70]
 
 
-def export(model: str | Path | Classifier, out: str | Path, *, overwrite: bool = False) -> Path:
+def export(model: str | Path | Classifier, out: str | Path, *, int8: bool = False, overwrite: bool = False) -> Path:
     """Write a model as one ONNX file, which `load` runs with no TensorFlow. This needs the `onnx` extra.
 
     The file holds the vocabulary, labels and threshold too. It is first run and compared with the model, and takes the
@@ -33,6 +33,7 @@ def export(model: str | Path | Classifier, out: str | Path, *, overwrite: bool =
         model: a shipped model's name, a folder that `fit` wrote, or what `load` or `fit` returned for one. The file
             gets the threshold and labels that the model has now.
         out: the file to write. Its name ends in `.onnx`.
+        int8: quantise the weights to 8 bits. The file is smaller, and its probabilities may differ by up to 0.1.
         overwrite: replace a file of that name.
 
     Returns:
@@ -48,11 +49,11 @@ def export(model: str | Path | Classifier, out: str | Path, *, overwrite: bool =
     if isinstance(model, str) and model.startswith(HUGGING_FACE):  # before it is downloaded
         raise _not_ours(model)
     with writing_file(out, overwrite=overwrite) as draft:
-        _write(model, draft, out)
+        _write(model, draft, out, int8=int8)
     return out
 
 
-def _write(model: str | Path | Classifier, draft: Path, out: Path) -> None:
+def _write(model: str | Path | Classifier, draft: Path, out: Path, *, int8: bool) -> None:
     require_eager_tensorflow()
     for name in ("onnxruntime", "farmhash", "tf2onnx"):
         import_extra(name)
@@ -70,21 +71,28 @@ def _write(model: str | Path | Classifier, draft: Path, out: Path) -> None:
         threshold_is_chosen=model.threshold_is_chosen,
         training_hashes=model.folder.training_hashes,
         weights_sha256=model.record()["model_sha256"],
+        is_exact=not int8,
     )
-    write_file(convert(model.folder, model.threshold), metadata, draft)
-    _require_same_answers(model, draft, out)
+    graph = convert(model.folder, model.threshold)
+    write_file(quantised(graph) if int8 else graph, metadata, draft)
+    _require_same_answers(model, draft, out, int8=int8)
 
 
 def _not_ours(name: str) -> KerasplausError:
     return KerasplausError(f"{name} cannot be exported. Give a folder made by `kerasplaus fit`, or a shipped model.")
 
 
-def _require_same_answers(model: Trained, draft: Path, out: Path) -> None:
+def _require_same_answers(model: Trained, draft: Path, out: Path, *, int8: bool) -> None:
     import tensorflow as tf
 
     difference = _largest_difference(model, Exported(draft), _trial_texts(model))
     tolerance = TOLERANCE_ON_A_GPU if tf.config.get_visible_devices("GPU") else TOLERANCE
-    if not difference <= tolerance:
+    if int8 and not difference <= INT8_ROUNDING:
+        raise KerasplausError(
+            f"{out}: not written, since in 8 bits its answers differ from the model's by up to {difference:.2f}, and "
+            f"{INT8_ROUNDING} is the limit. Export it without --int8."
+        )
+    if not int8 and not difference <= tolerance:
         raise KerasplausError(
             f"{out}: not written, since its answers differ from the model's by up to {difference:.1e}. The file is "
             f"made from the weights in {model.path}: if those or the model's have changed, load it again."

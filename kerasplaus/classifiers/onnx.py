@@ -24,6 +24,7 @@ from kerasplaus.settings import Settings
 
 BATCH_TOKENS = 1000  # few enough for a batch's states to stay in the processor's cache
 MOST_THREADS = 4  # each holds a batch in memory
+INT8_ROUNDING = 0.1  # a quantised file scales each batch by its own largest number
 _KEEP_EVERY_WORD = -1.0  # a threshold below every rescaled weight
 
 
@@ -41,6 +42,8 @@ class Exported(Trained):
         super().__init__(stored.vocabulary, stored.task, name=path.name)
         self.threshold = stored.threshold
         self.threshold_is_chosen = stored.threshold_is_chosen
+        if not stored.is_exact:
+            self.rounding = INT8_ROUNDING
         self.is_spans_only = stored.settings.spans_only
         self.max_tokens = max_tokens(stored.task.fields, align=stored.settings.align)
         self._withhold(

@@ -11,10 +11,11 @@ from kerasplaus.cli.console import Command
 @click.command(cls=Command)
 @click.option("--model", default="plausible", show_default=True, help="A folder from fit, or a shipped model.")
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="FILE.onnx", help="The file to write.")
+@click.option("--int8", is_flag=True, help="Quantise the weights to 8 bits, unless the answers then stray.")
 @options.overwrite
-def export(model: str, out: Path, overwrite: bool) -> None:
+def export(model: str, out: Path, int8: bool, overwrite: bool) -> None:
     """Write a model as one ONNX file, which runs without TensorFlow."""
     from kerasplaus.classifiers.export import export
 
-    export(model, out, overwrite=overwrite)
+    export(model, out, int8=int8, overwrite=overwrite)
     click.echo(f"Model: {click.format_filename(out)} ({out.stat().st_size / 1e6:.1f} MB)")

@@ -72,13 +72,18 @@ def fit(preset: str | None, **given: Any) -> None:
         base = dataclasses.replace(base, kept_share=None)
     settings = dataclasses.replace(base, **{name: value for name, value in changes.items() if value is not None})
     model: Any = fit(settings=settings, **given)
-    click.echo(f"Model: {click.format_filename(model.path)} ({_dev_results(model.folder.training['best'])})")
+    click.echo(f"Model: {click.format_filename(model.path)} ({_dev_results(model.folder.training)})")
 
 
-def _dev_results(best: dict[str, Any]) -> str:
+def _dev_results(training: dict[str, Any]) -> str:
+    best, baseline = (
+        training["best"],
+        training.get("baseline_accuracy"),
+    )  # a run that an earlier release finished has none
     parts = [
         f"epoch {best['epoch']}",
-        f"dev accuracy {best['dev_accuracy']:.3f}",
+        f"dev accuracy {best['dev_accuracy']:.3f}"
+        + ("" if baseline is None else f" against {baseline:.3f} for TF-IDF"),
         f"macro F1 {best['dev_macro_f1']:.3f}",
     ]
     if best.get("dev_token_f1") is not None and best.get("threshold") is not None:

@@ -48,13 +48,16 @@ def judge_of_selector(model: keras.Model, vocabulary: Vocabulary, dev: Examples,
     """Its attention against annotator 1, on every sentence in which they marked a word, whatever its label."""
     selector, sentences = Selector(model, vocabulary), dev.texts.sentences
     scored = sentences.spread(sentences.max(dev.first_annotator))
+    share = settings.kept_share
+    if share is None and scored.any():  # the threshold with the best F1 can be one that keeps nearly every word
+        share = float(dev.first_annotator[scored].mean())
 
     def judge() -> Numbers:
         attention = selector.attention(dev.texts)
         _require_finite(attention)
         found = _agreement(dev, attention, scored)
-        if settings.kept_share is not None:
-            found["threshold"] = _threshold_to_keep(settings.kept_share, min_max(attention, sentences))
+        if share is not None:
+            found["threshold"] = _threshold_to_keep(share, min_max(attention, sentences))
         threshold = usual_threshold(settings) if found["threshold"] is None else found["threshold"]
         kept, truth = kept_tokens(attention, sentences, threshold), dev.first_annotator[scored]
         found["dev_token_f1"] = number_or_none(pooled.f1((kept[scored] & truth).sum(), kept[scored].sum(), truth.sum()))

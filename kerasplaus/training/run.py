@@ -14,10 +14,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from kerasplaus.arrays import hash_of_weights
+from kerasplaus.arrays import Numbers, hash_of_weights
 from kerasplaus.backend import in_float32
 from kerasplaus.data.task import noun
 from kerasplaus.data.vectors import WordVectors
+from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.drawing.saving import save_figure
 from kerasplaus.drawing.training_curve import draw_training_curve
 from kerasplaus.errors import KerasplausError, listed
@@ -27,6 +28,7 @@ from kerasplaus.models.stored.migrations import IN_DEV, run_record
 from kerasplaus.models.stored.saved_model import export
 from kerasplaus.resuming import cannot_resume, require_same_run
 from kerasplaus.settings import Settings
+from kerasplaus.training.baseline import baseline_accuracy, say_if_behind
 from kerasplaus.training.checkpoints import (
     CHECKPOINT,
     Begun,
@@ -76,9 +78,12 @@ class TrainingRun:
             done = len(progress.history) + len(progress.selector.history if progress.selector else [])
             if not all_agree(strategy, zlib.crc32(json.dumps([identity, done]).encode())):
                 raise KerasplausError("The workers differ in data, settings or checkpoint. Give all one command.")
-            self._train(starts, progress, strategy)
+            examples, dev = self._examples(starts[0].vocabulary)
+            self._train(starts, examples, dev, progress, strategy)
             if is_chief(strategy):
-                self._publish(starts[-1], progress)
+                baseline = baseline_accuracy(examples.texts, examples.labels, dev.texts, dev.labels, self.settings)
+                self._publish(starts[-1], progress, baseline)
+                say_if_behind(progress.best_entry["dev_accuracy"], baseline, examples.texts)
             all_agree(strategy, 0)  # the other workers wait here for the chief's folder
         except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
             raise KerasplausError("Lost contact with another worker. Start them all again with --resume.") from error
@@ -90,10 +95,22 @@ class TrainingRun:
                 f"On dev the model never predicts {listed(unused)}. Train it for more epochs, or on more such examples."
             )
 
-    def _train(self, starts: list[StartingPoint], progress: Progress, strategy: tf.distribute.Strategy) -> None:
+    def _examples(self, vocabulary: Vocabulary) -> tuple[Examples, Examples]:
+        """Those to train on, and those of dev."""
+        vectors = self.vectors if self.settings.heuristic_weight else None
+        return Examples.of(self.training, vocabulary, self.settings, vectors), Examples.of(
+            self.dev, vocabulary, self.settings
+        )
+
+    def _train(
+        self,
+        starts: list[StartingPoint],
+        examples: Examples,
+        dev: Examples,
+        progress: Progress,
+        strategy: tf.distribute.Strategy,
+    ) -> None:
         settings, vocabulary = self.settings, starts[0].vocabulary
-        examples = Examples.of(self.training, vocabulary, settings, self.vectors if settings.heuristic_weight else None)
-        dev = Examples.of(self.dev, vocabulary, settings)
         log.info(f"Training on {len(examples.texts):,} {noun(examples.task.fields)}s, on {describe_devices(strategy)}.")
 
         def checkpoint() -> None:
@@ -142,7 +159,7 @@ class TrainingRun:
             _STARTING_WEIGHTS: starting_weights[:12],
         }
 
-    def _publish(self, start: StartingPoint, progress: Progress) -> None:
+    def _publish(self, start: StartingPoint, progress: Progress, baseline: Numbers) -> None:
         best, parent, selector = progress.best_entry, self.parent, progress.selector
         record = {
             "data": self.training.sources,
@@ -152,6 +169,7 @@ class TrainingRun:
             "vectors": self.vectors.name,
             "init": parent and parent.path.resolve().name,
             "best": best,
+            **baseline,
             "history": progress.history,
             "run": progress.run,
         }

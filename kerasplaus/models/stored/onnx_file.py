@@ -3,7 +3,9 @@
 import base64
 import hashlib
 import json
+import logging
 import os
+import tempfile
 from dataclasses import asdict, dataclass
 from importlib import import_module
 from pathlib import Path
@@ -36,7 +38,8 @@ class Metadata:
     threshold: float
     threshold_is_chosen: bool
     training_hashes: Array
-    weights_sha256: str | None  # as `score` gives it for the model's folder
+    weights_sha256: str | None  # as `score` gives it for the model's folder; a changed file has its own
+    is_exact: bool = True  # False if it was quantised, or changed after its export
 
 
 def is_onnx_file(model: object) -> bool:
@@ -54,6 +57,20 @@ def import_extra(name: str) -> Any:
         ) from error
 
 
+def quantised(model: Any) -> Any:
+    """An `onnx.ModelProto` whose LSTMs and products have their weights in 8 bits."""
+    quantization = import_extra("onnxruntime.quantization")
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "model.onnx")
+        logging.disable(logging.WARNING)  # it gives advice on the root logger
+        try:
+            # Seven bits of each weight, since eight overflow on a processor that lacks VNNI.
+            quantization.quantize_dynamic(model, path, ["LSTM", "MatMul"], per_channel=True, reduce_range=True)
+        finally:
+            logging.disable(logging.NOTSET)
+        return import_extra("onnx").load(path)
+
+
 def write_file(model: Any, metadata: Metadata, path: Path) -> None:
     """Write an `onnx.ModelProto` with its metadata. The file ends in a checksum of all that comes before."""
     task, vocabulary = metadata.task, metadata.vocabulary
@@ -69,6 +86,7 @@ def write_file(model: Any, metadata: Metadata, path: Path) -> None:
         "unknown_scale": vocabulary.unknown_scale,
         "unknown_buckets": BUCKETS if vocabulary.unknown_scale else 0,
         "weights_sha256": metadata.weights_sha256,
+        "int8": not metadata.is_exact,
         "settings": asdict(metadata.settings),
     }
     model.metadata_props.add(key=RECORD, value=json.dumps(record))
@@ -127,6 +145,7 @@ def _read_metadata(path: Path, stored: dict[str, str], checksum: str) -> Metadat
             f"{path}: the file is damaged, or was changed after its export. Copy or export it again. If you changed "
             f'it yourself, remove "{CHECKSUM}" from its metadata.'
         )
+    is_exact = CHECKSUM in stored and not record.get("int8")
     return Metadata(
         task=Task({PAIR: PAIR, SINGLE: SINGLE}[tuple(record["fields"])], tuple(map(str, record["labels"]))),
         vocabulary=Vocabulary(json.loads(stored[WORDS]), float(record["unknown_scale"])),
@@ -134,7 +153,8 @@ def _read_metadata(path: Path, stored: dict[str, str], checksum: str) -> Metadat
         threshold=float(record["threshold"]),
         threshold_is_chosen=bool(record["threshold_is_chosen"]),
         training_hashes=np.frombuffer(base64.b64decode(stored[HASHES]), "<u8"),
-        weights_sha256=record["weights_sha256"] if CHECKSUM in stored else checksum,
+        weights_sha256=record["weights_sha256"] if is_exact else checksum,
+        is_exact=is_exact,
     )
 
 

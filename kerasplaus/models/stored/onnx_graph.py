@@ -59,6 +59,7 @@ def convert(folder: ModelFolder, threshold: float) -> Any:
 
     if folder.settings.spans_only:  # an input that has an initialiser may be left out
         model.graph.initializer.append(onnx.numpy_helper.from_array(np.array(threshold, np.float64), THRESHOLD))
+    _make_quantisable(model.graph)
     _name_axes(model.graph, fields, len(folder.task.labels))
     return model
 
@@ -122,6 +123,31 @@ def _write_log1p(graph: Any, node: Any, *_: Any) -> None:
     """ONNX has no log(1 + x). tf2onnx has renamed the node `Log`, and this adds the 1."""
     one = graph.make_const(f"{node.name}/one", np.array(1, np.float32))
     graph.replace_inputs(node, graph.make_node("Add", [node.input[0], one.output[0]]).output)
+
+
+def _make_quantisable(graph: Any) -> None:
+    """ONNX Runtime's quantiser would break on two things in the graph.
+
+    It transposes an LSTM's weights once for each node that uses them, so each node gets its own. And it cannot
+    quantise a float16 table, but leaves alone one that comes through a node.
+    """
+    import onnx
+
+    stored = {tensor.name: tensor for tensor in graph.initializer}
+    used: set[str] = set()
+    for node in [node for node in graph.node if node.op_type == "LSTM"]:
+        for place in (1, 2):
+            name = node.input[place]
+            if name in used:
+                own = graph.initializer.add()
+                own.CopyFrom(stored[name])
+                own.name = node.input[place] = f"{name}/{node.name}"
+            used.add(name)
+
+    for name in [name for name, tensor in stored.items() if tensor.data_type == onnx.TensorProto.FLOAT16]:
+        for node in graph.node:
+            node.input[:] = [f"{name}/table" if each == name else each for each in node.input]
+        graph.node.insert(0, onnx.helper.make_node("Identity", [name], [f"{name}/table"]))
 
 
 def _name_axes(graph: Any, fields: tuple[str, ...], labels: int) -> None:
