@@ -64,6 +64,7 @@ nav:
       - docs/transformers.md
   - Ship it:
       - docs/models.md
+      - docs/serving.md
       - docs/onnx.md
       - docs/clusters.md
   - Evidence:

@@ -52,7 +52,9 @@ def reading(command: Callable[..., Any]) -> Callable[..., Any]:
         "--label-order", metavar="A,B,C", callback=comma_list, help="The labels, in the order of their numbers."
     )
     offsets = click.option(
-        "--offsets", type=click.Choice(["code-points", "utf-16"]), help="What spans count. doccano's count utf-16."
+        "--offsets",
+        metavar="UNIT",
+        help="What spans count: code-points or utf-16, and for CRLF in a CSV cell, crlf-1 or crlf-2.",
     )
     encoding = click.option("--encoding", metavar="NAME", help="Of text files that are not UTF-8, such as cp1251.")
     return columns(label_order(offsets(encoding(command))))

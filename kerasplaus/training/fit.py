@@ -105,7 +105,7 @@ def fit(
         options |= {"offsets": offsets, "encoding": encoding}
         options |= {"keep_overlap": begun is not None and not run_record(begun.run)[IN_DEV]}
         training, held = read_splits(data, dev, seed=settings.seed, task=parent.task if parent else None, **options)
-        word_vectors = _vectors_for(vectors, training, held)
+        word_vectors = _vectors_for(vectors, training, held, encoding)
         _require_possible(settings, training.task, word_vectors)
         if settings.spans_only and not (settings.heuristic_weight or training.has_maps):
             raise nothing_to_teach(training.task)
@@ -116,10 +116,12 @@ def fit(
         require_eager_tensorflow()
         from kerasplaus.classifiers.ours.opening import open_folder
         from kerasplaus.models.ids import require_short_enough
+        from kerasplaus.models.stored.saved_model import require_savable
         from kerasplaus.training.callbacks import checked_callbacks
         from kerasplaus.training.run import TrainingRun
         from kerasplaus.training.strategies import choose_strategy
 
+        require_savable(out)
         require_short_enough(training.texts, align=settings.align, name="The training data")
         require_short_enough(held.texts, align=settings.align, name="The dev data")
         watchers = checked_callbacks(callbacks or [], judges_attention=held.has_maps and not settings.spans_only)
@@ -169,10 +171,10 @@ def _idle_weights(settings: Settings, training: Split, begun: Begun | None) -> d
     return {"highlight_weight": float(weight)}
 
 
-def _vectors_for(source: str | Path, training: Split, dev: Split) -> WordVectors:
+def _vectors_for(source: str | Path, training: Split, dev: Split, encoding: str | None) -> WordVectors:
     """Of a large file, keep the data's words and common English."""
     words, bundled = {*training.texts.words, *dev.texts.words}, load_vectors("bundled")
-    return bundled if source == "bundled" else load_vectors(source, words=words | set(bundled.words))
+    return bundled if source == "bundled" else load_vectors(source, words=words | set(bundled.words), encoding=encoding)
 
 
 def _require_possible(settings: Settings, task: Task, vectors: WordVectors) -> None:

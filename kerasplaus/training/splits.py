@@ -74,11 +74,11 @@ def read_splits(
     corpora = [read_corpus(_split(each, "train"), limit=limit, model=task, **options) for each in inputs]
     if not corpora and teacher is None:
         raise KerasplausError("There is nothing to train on. Give --data, --teacher or both.")
-    training = _joined(corpora, task or _common_task(corpora), teacher)
+    training = _joined(corpora, task or _common_task(corpora), teacher, encoding)
     if dev is None:
         return _hold_out(training, seed)
     held = [read_corpus(_split(each, "dev"), model=training.task, **options) for each in _inputs(dev)]
-    measured = _joined(held, training.task, None)
+    measured = _joined(held, training.task)
     if teacher is not None:
         training = _apart_from(training, measured)
     return _without_copies(training, measured, keep=keep_overlap), measured
@@ -120,9 +120,11 @@ def _common_task(corpora: list[Corpus]) -> Task | None:
     return tasks[0] if len(tasks) == 1 else Task(tasks[0].fields, tuple(labels[key] for key in sorted(labels)))
 
 
-def _joined(corpora: list[Corpus], task: Task | None, teacher_file: str | Path | None) -> Split:
+def _joined(
+    corpora: list[Corpus], task: Task | None, teacher_file: str | Path | None = None, encoding: str | None = None
+) -> Split:
     """The corpora's examples, and after them those that only the teacher has."""
-    teacher = None if teacher_file is None else read_teacher(teacher_file, task)
+    teacher = None if teacher_file is None else read_teacher(teacher_file, task, encoding)
     task = teacher.task if teacher else task
     sources = [{"name": corpus.name, "sha256": corpus.sha256, "pairs": len(corpus.examples)} for corpus in corpora]
     examples: list[Example] = []

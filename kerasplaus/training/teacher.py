@@ -42,11 +42,11 @@ def key_of(example: Example) -> str:
     return "\t".join(" ".join(tokenize(text)) for text in example.texts)
 
 
-def read_teacher(path: str | Path, task: Task | None) -> Teacher:
+def read_teacher(path: str | Path, task: Task | None, encoding: str | None = None) -> Teacher:
     """Without a `task` from the data, the first line's fields and `labels` make it."""
     answers: dict[str, TeacherAnswer] = {}
     digest, unusable = hashlib.sha256(), 0
-    for number, entry in enumerate(stream_entries(path, required=["probabilities"], advice=_ADVICE)):
+    for number, entry in enumerate(stream_entries(path, encoding=encoding, required=["probabilities"], advice=_ADVICE)):
         if entry.values.get("error"):
             unusable += 1
             continue

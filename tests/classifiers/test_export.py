@@ -147,8 +147,26 @@ def test_a_file_that_differs_from_the_model_is_not_published(tmp_path):
     model.keras_model.get_layer("logits").bias.assign_add([0.01, 0])
     out.write_text("the last export")
     with pytest.raises(KerasplausError, match="not written, since its answers differ"):
-        kerasplaus.export(model, out)
+        kerasplaus.export(model, out, overwrite=True)
+    model.keras_model.get_layer("logits").bias.assign_add([3, 0])
+    with pytest.raises(KerasplausError, match=r"in 8 bits its answers differ .* by up to 0\.\d\d"):
+        kerasplaus.export(model, out, int8=True, overwrite=True)
     assert list(tmp_path.iterdir()) == [out] and out.read_text() == "the last export"
+
+
+def test_a_quantised_file_stays_near_its_model_whoever_quantised_it(tmp_path):
+    onnx, model = import_extra("onnx"), kerasplaus.load("plausible")
+    whole = kerasplaus.export(model, tmp_path / "whole.onnx")
+    ours, theirs = kerasplaus.export(model, tmp_path / "ours.onnx", int8=True), tmp_path / "theirs.onnx"
+    import_extra("onnxruntime.quantization").quantize_dynamic(whole, theirs)
+    graph = onnx.load(theirs)
+    onnx.helper.set_model_props(graph, {each.key: each.value for each in graph.metadata_props if each.key != "sha256"})
+    onnx.save(graph, theirs)
+    for file in (ours, theirs):
+        assert file.stat().st_size < 0.8 * whole.stat().st_size
+        np.testing.assert_allclose(kerasplaus.load(file).predict(PAIRS), model.predict(PAIRS), atol=0.1)
+    scores = kerasplaus.score(PAIRS[:12], model=ours)
+    assert scores["deterministic"] and scores["model_sha256"] != model.record()["model_sha256"]
 
 
 def test_what_cannot_be_exported_gets_a_line(both, tmp_path):

@@ -201,3 +201,8 @@ def test_with_nothing_to_teach_the_selector_it_is_refused(data, tmp_path):
 def test_a_spans_only_model_cannot_be_continued_as_one_pass(two, tmp_path):
     with pytest.raises(KerasplausError, match="must stay so"):
         kerasplaus.fit(PAIRS, tmp_path, init=two.path, settings=SMALL)
+
+
+def test_by_default_it_reads_about_the_share_that_people_highlight(two):
+    sentences = [flags for pair in PAIRS for [flags] in filter(None, pair.highlights) if any(flags)]
+    assert two.folder.training["best"]["dev_kept_share"] == pytest.approx(np.concatenate(sentences).mean(), abs=0.1)

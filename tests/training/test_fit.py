@@ -26,6 +26,7 @@ def test_the_folder_records_its_data_and_best_epoch(model):
     assert [(source["name"], source["pairs"]) for source in training["data"]] == [("sample", 201)]
     assert training["best"]["dev_macro_f1"] == max(epoch["dev_macro_f1"] for epoch in training["history"])
     assert model.seen_in_training(Texts.of(kerasplaus.read_pairs("sample"))) == 180
+    assert 0 <= training["baseline_accuracy"] <= 1 and training["baseline_examples"] == 180
     assert (model.path / "training_curve.png").exists()
     assert not (model.path / "checkpoint.npz").exists()
 

@@ -31,6 +31,8 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 codecs.register_error("kerasplaus", lambda error: ("\udcff", error.end))
 # How the accents and quotes of a UTF-8 line look in a file that is otherwise Windows-1252.
 _GARBLED = re.compile("Ã[\xa1-\xbf]|â€|\udcff")
+# A few Russian or Greek rows do not move chardet. In Windows-1252 their words are all accents, as in "Ñóï áûë".
+_NOT_WESTERN = re.compile(f"{_GARBLED.pattern}|[À-ÿ]{{3}}")
 
 
 def read_pieces(
@@ -45,15 +47,17 @@ def read_pieces(
     start, file = stream.peek(sample)
     found = chardet.detect(start, max_bytes=sample, exclude_encodings=_NEVER_MEANT, compat_names=False)["encoding"]
     del start
+    damage = _GARBLED if encoding == "cp1252" and found not in _CERTAIN else SURROGATE
     if encoding is None or found in _CERTAIN:
         encoding = str(found) if found in _USUAL else "utf-8"
         if encoding == "cp1252":
+            damage = _NOT_WESTERN
             logger.warning("%s is read as Windows-1252. For another encoding, pass --encoding.", stream.name)
     try:
         text = io.TextIOWrapper(file, encoding, "kerasplaus", newline="" if keep_crlf else None)
     except LookupError:
         raise KerasplausError(f"Unknown --encoding {quoted(encoding)}. Use a name such as utf-8 or cp1251.") from None
-    damage, line = _GARBLED if encoding == "cp1252" else SURROGATE, 1
+    line = 1
     while piece := _next_piece(stream.name, text):
         if piece.endswith("\r"):
             piece = piece[:-1] + "\n"

@@ -91,3 +91,13 @@ def test_a_named_encoding_does_not_spoil_a_file_that_is_utf_8(write):
 def test_an_encoding_that_is_unknown_or_does_not_fit_is_refused(write, encoding):
     with pytest.raises(KerasplausError, match="--encoding"):
         read_pairs(write(TEXT.encode("cp1252")), encoding=encoding)
+
+
+def test_one_russian_row_among_english_ones_is_not_read_as_western(tmp_path):
+    path = tmp_path / "mixed.csv"
+    path.write_bytes(
+        ("text\n" + "The soup was hot and the bread was fresh.\n" * 40 + "Суп был горячий\n").encode("cp1251")
+    )
+    with pytest.raises(KerasplausError, match=r"line 42.*--encoding"):
+        read_pairs(path)
+    assert read_pairs(path, encoding="cp1251")[-1].text == "Суп был горячий"

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline, make_union
+
+from kerasplaus import Settings, tokenize
+from kerasplaus.reading.corpus import read_corpus
+from kerasplaus.training import baseline
+
+REVIEWS = read_corpus("sample:reviews")
+TRAINING, DEV = np.arange(70), np.arange(70, 120)
+
+
+def measured():
+    parts = [(REVIEWS.texts.take(part), REVIEWS.gold[part]) for part in (TRAINING, DEV)]
+    return baseline.baseline_accuracy(*parts[0], *parts[1], Settings())
+
+
+def test_it_is_scikit_learns_own_pipeline():
+    strings = np.array([" ".join(tokenize(each.text)) for each in REVIEWS.examples])
+    features = make_union(
+        TfidfVectorizer(analyzer=str.split, sublinear_tf=True),
+        TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True),
+    )
+    pipeline = make_pipeline(features, LogisticRegression(C=10)).fit(strings[TRAINING], REVIEWS.gold[TRAINING])
+    expected = pipeline.score(strings[DEV], REVIEWS.gold[DEV])
+    assert measured() == {"baseline_accuracy": pytest.approx(expected, abs=0.021), "baseline_examples": 70}
+
+
+def test_of_very_many_examples_it_takes_a_part(monkeypatch):
+    monkeypatch.setattr(baseline, "_MOST_TOKENS", 300)
+    assert 10 < measured()["baseline_examples"] < 40
+
+
+def test_only_a_model_that_is_behind_is_told_so(caplog):
+    baseline.say_if_behind(0.8, {"baseline_accuracy": 0.8}, REVIEWS.texts)
+    assert not caplog.text
+    baseline.say_if_behind(0.7, {"baseline_accuracy": 0.8}, REVIEWS.texts)
+    assert "behind its baseline on dev: 0.700, against 0.800" in caplog.text
