@@ -17,7 +17,7 @@ from kerasplaus.models.stored.saved_model import restore_networks
 from kerasplaus.models.views import attention_submodel, embedding_table, weights_in_order
 from kerasplaus.settings import Settings
 from kerasplaus.training.checkpoints import Begun
-from kerasplaus.training.words import choose_vocabulary, spread_of
+from kerasplaus.training.new_words import choose_vocabulary, spread_of
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pytest
 from kerasplaus import Pair, Settings, Text, load_vectors
 from kerasplaus.data.texts import Texts
 from kerasplaus.data.vectors import WordVectors
-from kerasplaus.training.words import choose_vocabulary
+from kerasplaus.training.new_words import choose_vocabulary
 
 VECTORS = load_vectors(words={"the", "soup", "paid"})
 
