@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 
@@ -98,7 +97,8 @@ class FunctionEncoder(Encoder):
         self.sample = self._encode(sample)
 
     def encode(self, examples: Sequence[Example]) -> list[list[Array]]:
-        return [self._encode([tokenize(text) for text in example]) for example in examples]
+        encoded = {example: self._encode([tokenize(text) for text in example]) for example in set(examples)}
+        return [encoded[example] for example in examples]
 
     def chunks(self, texts: list[str], field: int, part: int) -> list[list[Chunk]]:
         token_lists, special, alone = [tokenize(text) for text in texts], self.special_ids(part), {}
@@ -123,7 +123,7 @@ class FunctionEncoder(Encoder):
     def _arrays(self, result: Any) -> list[Array]:
         parts = [result[name] for name in self.names] or (result if self._is_list else [result])
         try:
-            arrays = [keras.ops.convert_to_numpy(part) if tf.is_tensor(part) else np.asarray(part) for part in parts]
+            arrays = [np.asarray(part.to_tensor() if isinstance(part, tf.RaggedTensor) else part) for part in parts]
         except ValueError:  # rows of several lengths
             arrays = []
         if not any(each.ndim for each in arrays) or any(each.dtype.kind not in "biuf" for each in arrays):

@@ -41,7 +41,7 @@ class Feed:
             columns = self._filled_columns([strings[number] for number in part])
             groups = defaultdict(list)
             for place, values in enumerate(zip(*columns.values(), strict=True)):
-                groups[() if self.is_masked else tuple(getattr(each, "shape", ()) for each in values)].append(place)
+                groups[tuple(self._kind_of(each) for each in values if not isinstance(each, str))].append(place)
             sizes = np.max([list(map(len, columns[row])) for row in self.rows] or [lengths[part].tolist()], axis=0)
             for alike in groups.values():
                 places = np.repeat(alike, copies)
@@ -49,6 +49,10 @@ class Feed:
                     stacked = {source: _stacked(source, column, places[batch]) for source, column in columns.items()}
                     inputs = keras.tree.map_structure(stacked.get, self.inputs)
                     yield part[places[batch]], batch % copies, inputs, [stacked[row] for row in self.rows]
+
+    def _kind_of(self, values: Array) -> object:
+        """What the examples of a batch have in common. Even masked padding takes time, so it is kept under half."""
+        return max(len(values) - 1, 7).bit_length() if self.is_masked else values.shape
 
     def _filled_columns(self, examples: list[Example]) -> dict[Source, list[Any]]:
         """As `_columns`, but a text of which no ids are made is read as one unknown word."""

@@ -197,11 +197,16 @@ class KerasClassifier(Classifier):
 def _links_of(row: Source, texts: Texts) -> Iterator[tuple[Links, Array]]:
     """For each example, the links from the places of its ids to the flat tokens, and the tokens of ids cut off."""
     examples, firsts = row.texts_in(texts.strings()), texts.by_example(texts.sentences.starts)[:, row.field or 0]
-    for start in range(0, len(texts), ENCODED_AT_ONCE):
-        for number, links in enumerate(row.encoder.links(examples[start : start + ENCODED_AT_ONCE], row.part), start):
+    distinct, found = list(set(examples)), {}  # a premise is traced once for all its pairs
+    for start in range(0, len(distinct), ENCODED_AT_ONCE):
+        some = distinct[start : start + ENCODED_AT_ONCE]
+        for example, links in zip(some, row.encoder.links(some, row.part), strict=True):
             places, tokens = np.array(links, int).reshape(-1, 2).T
-            is_read, tokens = places < (row.width or UNREAD), firsts[number] + tokens
-            yield Links(places[is_read], tokens[is_read]), tokens[~is_read]
+            is_read = places < (row.width or UNREAD)
+            found[example] = places[is_read], tokens[is_read], tokens[~is_read]
+    for example, first in zip(examples, firsts, strict=True):
+        places, read, cut = found[example]
+        yield Links(places, first + read), first + cut
 
 
 def _like(ids: Array, values: Tensor) -> Array:
