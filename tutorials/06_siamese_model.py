@@ -2,14 +2,14 @@
 # # 6. Two sentences, one encoder: the siamese model
 #
 # To decide whether a premise entails a hypothesis, a model must read each in the light of the other. We build the
-# architecture that Nguyen, Gravier and Sébillot (2021) studied, at a small size, from ordinary Keras layers.
+# architecture that Nguyen, Gravier and Sébillot (2021) studied, at a small size, from Keras's layers and ours.
 #
 # You will learn how to:
 #
 # - share layers between two inputs, and check that they really are shared;
 # - turn the block of tutorial 1 into **cross-attention**, by changing where the query comes from;
-# - write a training step that gives the same loss on one device or several, with `tf.distribute`;
-# - keep the model, so that tutorial 7 can study it.
+# - train the model with `compile` and `fit`, and look at both of its maps;
+# - write a training step that gives the same loss on one device or several, with `tf.distribute`.
 #
 # You need no GPU. Without two of them, we split the CPU into two devices.
 
@@ -39,8 +39,8 @@ keras.utils.set_random_seed(0)
 #
 # $$h_i = [\overrightarrow{h}_i; \overleftarrow{h}_i] \qquad \ell = [\overrightarrow{h}_n; \overleftarrow{h}_1]$$
 #
-# `states[:, -1]` would be wrong twice: it is often padding, and the backward LSTM starts there. Given the mask,
-# `return_state` finds the right places. We keep the word vectors frozen, which leaves far less to learn.
+# `states[:, -1]` would be wrong twice: it is often padding, and the backward LSTM starts there. Given the mask that
+# `mask_zero` makes, `return_state` finds the right places. We keep the word vectors frozen, which leaves less to learn.
 
 # %%
 vectors, UNITS = kerasplaus.load_vectors(), 16 if lesson.quick else 64
@@ -49,9 +49,9 @@ table, PAD, UNKNOWN = np.pad(vectors.table, [(2, 0), (0, 0)]), 0, 1  # two rows 
 
 def build_encoder() -> keras.Model:
     ids = keras.Input((None,), dtype="int32")
-    words = layers.Embedding(*table.shape, weights=table, trainable=False, name="embedding")(ids)
+    words = layers.Embedding(*table.shape, weights=table, trainable=False, mask_zero=True, name="embedding")(ids)
     bilstm = layers.Bidirectional(layers.LSTM(UNITS, return_sequences=True, return_state=True), name="bilstm")
-    states, forward, _, backward, _ = bilstm(words, mask=ops.not_equal(ids, PAD))  # _ is an LSTM's cell state
+    states, forward, _, backward, _ = bilstm(words)  # _ is an LSTM's cell state
     return keras.Model(ids, [states, layers.Concatenate(name="last_hidden_state")([forward, backward])], name="encoder")
 
 
@@ -60,31 +60,18 @@ print("states, last state:", build_encoder().output_shape)
 # %% [markdown]
 # ## Cross-attention
 #
-# These are the steps of tutorial 1, with one change. There the query was the sentence's own last state. Here it is the
-# other sentence's, $\ell'$, so the map answers: which of my words matter, given what the other sentence says?
+# These are the steps of tutorial 1, with one change. There the query was the sentence's own last real state, $h_n$.
+# Here it is the other sentence's $\ell'$, so the map answers: which of my words matter, given what the other one says?
 #
 # $$s_i = (W h_i)^\top \ell' \qquad \alpha = \operatorname{softmax}(s) \qquad c = \sum_i \alpha_i h_i \qquad
-# a = \tanh(W_c [c; \ell])$$
+# a = \tanh(W_c [c; h_n])$$
 #
-# The block returns $\alpha$ as well as $a$. A tensor inside a nested model cannot be reached from outside, so whatever
-# we want to see later has to be an output.
-
+# `kerasplaus.Attention3D` takes that as `query`. The mask comes along with the states, so padding gets no weight.
 
 # %%
-def build_attention() -> keras.Model:
-    states, mask = keras.Input((None, 2 * UNITS)), keras.Input((None,), dtype="bool")
-    own_last, other_last = keras.Input((2 * UNITS,)), keras.Input((2 * UNITS,))
-
-    keys = layers.Dense(2 * UNITS, use_bias=False, name="attention_score_vec")(states)
-    scores = layers.Dot(axes=(2, 1), name="attention_score")([keys, other_last])
-    weights = layers.Softmax(name="attention_weight")(scores, mask=mask)
-    context = layers.Dot(axes=(1, 1), name="context_vector")([states, weights])
-    joined = layers.Concatenate(name="attention_output")([context, own_last])
-    vector = layers.Dense(128, activation="tanh", use_bias=False, name="attention_vector")(joined)
-    return keras.Model([states, mask, own_last, other_last], [vector, weights], name="attention")
-
-
-print("vector, weights:", build_attention().output_shape)
+states, other_last = keras.Input((None, 2 * UNITS)), keras.Input((2 * UNITS,))
+vector, weights = kerasplaus.Attention3D(128, return_weights=True)(states, query=other_last)
+print("vector, weights:", vector.shape, weights.shape)
 
 # %% [markdown]
 # ## The model
@@ -109,49 +96,115 @@ print("vector, weights:", build_attention().output_shape)
 
 # %%
 def build_model() -> keras.Model:
-    """[premise ids, hypothesis ids] -> [probabilities, premise weights, hypothesis weights]."""
+    """[premise ids, hypothesis ids] -> the probability of each label."""
     premise, hypothesis = (keras.Input((None,), dtype="int32", name=name) for name in ("premise", "hypothesis"))
 
     encoder = build_encoder()
     premise_states, premise_last = encoder(premise)
     hypothesis_states, hypothesis_last = encoder(hypothesis)
 
-    attend = build_attention()
-    p, premise_weights = attend([premise_states, ops.not_equal(premise, PAD), premise_last, hypothesis_last])
-    q, hypothesis_weights = attend([hypothesis_states, ops.not_equal(hypothesis, PAD), hypothesis_last, premise_last])
+    attend = kerasplaus.Attention3D(128, name="attention")
+    p = attend(premise_states, query=hypothesis_last)
+    q = attend(hypothesis_states, query=premise_last)
 
     features = layers.Concatenate(name="features")([p, q, ops.abs(p - q), p * q])
     hidden = layers.Dense(128, activation="relu", name="hidden")(features)
     probabilities = layers.Dense(len(LABELS), activation="softmax", name="probabilities")(hidden)
-    return keras.Model([premise, hypothesis], [probabilities, premise_weights, hypothesis_weights], name="siamese")
+    return keras.Model([premise, hypothesis], probabilities, name="siamese")
 
 
 model = build_model()
-model.summary(expand_nested=True)
+model.summary()
+
+# %% [markdown]
+# ## Train
+#
+# The summary counts the encoder and the attention once each. To train them we need ids: a word's id is its row in the
+# table of vectors. The pairs are tutorial 4's, and each batch is padded only as far as its longest sentence.
+
+# %%
+IDS = {word: row for row, word in enumerate(vectors.words, 2)}
+EPOCHS, BATCH_SIZE = (5, 16) if lesson.quick else (4, 64)
+
+
+def encode(tokens: list[str]) -> list[int]:
+    return [IDS.get(token, UNKNOWN) for token in tokens]
+
+
+def as_dataset(pairs: list[Pair]) -> tf.data.Dataset:
+    """((premise ids, hypothesis ids), label) for each pair."""
+    premises = keras.utils.pad_sequences([encode(pair.premise_tokens) for pair in pairs], padding="post")
+    hypotheses = keras.utils.pad_sequences([encode(pair.hypothesis_tokens) for pair in pairs], padding="post")
+    return tf.data.Dataset.from_tensor_slices(((premises, hypotheses), [LABELS.index(pair.label) for pair in pairs]))
+
+
+def trim(sentences: tuple[tf.Tensor, ...], labels: tf.Tensor) -> tuple:
+    """Cut off the columns that are padding in every row of this batch: the LSTM would spend time on them."""
+    return tuple(ids[:, : tf.reduce_max(tf.math.count_nonzero(ids, axis=1))] for ids in sentences), labels
+
+
+train, test = as_dataset(lesson.esnli("train", None if lesson.full else 50_000)), lesson.esnli("test")
+train_batches = train.shuffle(len(train), seed=0).batch(BATCH_SIZE, drop_remainder=True).map(trim)
+dev_batches, test_batches = (as_dataset(pairs).batch(256).map(trim) for pairs in (lesson.esnli("dev"), test))
+
+# %% [markdown]
+# It trains like any Keras model. We keep the epoch that is best on dev, and only then look at the test pairs. Compare
+# the result with the hypothesis-only baseline of tutorial 4.
+
+# %%
+rate = keras.optimizers.schedules.CosineDecay(0.003, EPOCHS * len(train_batches))
+model.compile(keras.optimizers.Adam(rate), "sparse_categorical_crossentropy", metrics=["accuracy"])
+keep_best = keras.callbacks.EarlyStopping("val_accuracy", patience=EPOCHS, restore_best_weights=True)
+history = model.fit(
+    train_batches, validation_data=dev_batches, epochs=EPOCHS, callbacks=[keep_best], shuffle=False, verbose=2
+).history
+
+_, test_accuracy = model.evaluate(test_batches, verbose=0)
+print(f"Test accuracy at epoch {keep_best.best_epoch + 1}: {test_accuracy:.3f}")
+
+# %% [markdown]
+# ## Where does it look?
+#
+# The model returns only probabilities. `kerasplaus.wrap` finds its attention layer, and reads the weights of both
+# calls. Here is one premise against two hypotheses. Only the query differs, so any change in the premise's map is the
+# work of cross-attention.
+
+# %%
+mine = kerasplaus.wrap(model, LABELS, encode=encode)
+
+premise = "A boy plays soccer in the park."
+for number, hypothesis in enumerate(["A child is outside.", "A boy is playing chess."], 1):
+    [found] = mine.explain([(premise, hypothesis)])
+    verdict = f"{found.label} ({found.probabilities.max():.0%})"
+    print(hypothesis, "->", verdict, "with the premise's map", found.premise_weights.round(2))
+    maps = {"attention": (found.premise_weights, found.hypothesis_weights)}
+    figure = kerasplaus.draw_maps(found.premise_tokens, found.hypothesis_tokens, maps, title=verdict)
+    lesson.show(figure, f"attention_{number}.png")
 
 # %% [markdown]
 # ## Are the weights really shared?
 #
-# The summary counts the encoder and the attention once each. And if the two sentences change places, their maps should
-# change places and nothing else. The probabilities may change, and need to: a dog is an animal, but an animal need not
-# be a dog. To try it we need ids: a word's id is its row in the table of vectors.
+# If the two sentences change places, their maps should change places and nothing else. The probabilities may change,
+# and need to: a dog is an animal, but an animal need not be a dog. And a longer neighbour in the batch, which brings
+# padding, should change nothing.
 
 # %%
-IDS = {word: row for row, word in enumerate(vectors.words, 2)}
-run = tf.function(lambda *both: model(both), input_signature=[tf.TensorSpec((None, None), tf.int32)] * 2)
-
-
-def encode(sentences: list[str]) -> np.ndarray:
-    ids = [[IDS.get(token, UNKNOWN) for token in kerasplaus.tokenize(sentence)] for sentence in sentences]
-    return keras.utils.pad_sequences(ids, padding="post", value=PAD)
-
-
-dog, animal = encode(["A dog runs in the snow."]), encode(["An animal is outside."])
-as_premise, as_hypothesis = run(dog, animal)[1][0].numpy(), run(animal, dog)[2][0].numpy()
-padded = run(np.pad(dog, [(0, 0), (0, 2)]), animal)[1][0].numpy()
+dog, animal = "A dog runs in the snow.", "An animal is outside."
+[straight], [swapped] = mine.explain([(dog, animal)]), mine.explain([(animal, dog)])
+as_premise, as_hypothesis = straight.premise_weights, swapped.hypothesis_weights
+padded = mine.explain([(dog, animal), (f"{premise} {dog}", premise)])[0].premise_weights
 print("As premise:   ", as_premise.round(3))
 print("As hypothesis:", as_hypothesis.round(3))
 print("With padding: ", padded.round(3))
+
+# %% [markdown]
+# Do such maps resemble what people highlight? `kerasplaus.score` gives a first number, over both sentences. We save the
+# model, and tutorial 7 says what that number means.
+
+# %%
+auroc = kerasplaus.score(test, model=mine, limit=1000)["maps"]["attention"]["auroc"]
+print(f"AUROC of the attention against the highlights: {auroc:.3f}, where chance is 0.5")
+model.save(lesson.out / "siamese.keras")
 
 # %% [markdown]
 # ## Training on several devices
@@ -159,19 +212,9 @@ print("With padding: ", padded.round(3))
 # `MirroredStrategy` keeps a copy of the model, a **replica**, on each device. It splits each batch among them, adds up
 # their gradients, and applies the same update to every copy. Weights that are made inside its scope are mirrored.
 #
-# We give the mirrored model the weights of the plain one, so that we can compare the two. The pairs are tutorial 4's.
-
+# We start a new model there, and give its weights to a plain one, so that we can compare the two.
 
 # %%
-def as_arrays(pairs: list[Pair]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    labels = np.array([LABELS.index(pair.label) for pair in pairs])
-    return encode([pair.premise for pair in pairs]), encode([pair.hypothesis for pair in pairs]), labels
-
-
-train = as_arrays(lesson.esnli("train", None if lesson.full else 50_000))
-dev, test = as_arrays(lesson.esnli("dev")), as_arrays(lesson.esnli("test"))
-EPOCHS, BATCH_SIZE = (5, 16) if lesson.quick else (4, 64)
-
 if len(tf.config.list_logical_devices("GPU")) > 1:
     strategy = tf.distribute.MirroredStrategy()
 else:
@@ -179,23 +222,14 @@ else:
 
 with strategy.scope():
     mirrored = build_model()
-    mirrored.set_weights(model.get_weights())
-    steps = EPOCHS * (len(train[0]) // BATCH_SIZE)
-    optimizer = keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(0.003, steps))
+    optimizer = keras.optimizers.Adam(0.003)
     optimizer.build(mirrored.trainable_weights)
+plain = build_model()
+plain.set_weights(mirrored.get_weights())
 
-
-def trim(premise: tf.Tensor, hypothesis: tf.Tensor, labels: tf.Tensor) -> tuple[tf.Tensor, ...]:
-    """Cut off the columns that are padding in every row of this batch: the LSTM would spend time on them."""
-    premise_length = tf.reduce_max(tf.math.count_nonzero(premise, axis=1))
-    hypothesis_length = tf.reduce_max(tf.math.count_nonzero(hypothesis, axis=1))
-    return premise[:, :premise_length], hypothesis[:, :hypothesis_length], labels
-
-
-batches = tf.data.Dataset.from_tensor_slices(train).shuffle(len(train[0]), seed=0)
-batches = strategy.experimental_distribute_dataset(batches.batch(BATCH_SIZE, drop_remainder=True).map(trim))
+batches = strategy.experimental_distribute_dataset(train_batches.repeat().take(40 if lesson.quick else 300))
 first_batch = next(iter(batches))
-print("One batch of premises, by replica:", [ids.shape for ids in strategy.experimental_local_results(first_batch[0])])
+print("One batch of labels, by replica:", [part.shape for part in strategy.experimental_local_results(first_batch[1])])
 
 # %% [markdown]
 # One line is easy to get wrong. The replicas' gradients are **summed**, so each must divide its loss by the size $B$ of
@@ -209,9 +243,9 @@ print("One batch of premises, by replica:", [ids.shape for ids in strategy.exper
 
 
 # %%
-def on_replica(premise: tf.Tensor, hypothesis: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
+def on_replica(sentences: tuple[tf.Tensor, ...], labels: tf.Tensor) -> tf.Tensor:
     with tf.GradientTape() as tape:
-        probabilities, _, _ = mirrored([premise, hypothesis], training=True)
+        probabilities = mirrored(list(sentences), training=True)
         loss = tf.reduce_sum(keras.losses.sparse_categorical_crossentropy(labels, probabilities)) / BATCH_SIZE
     optimizer.apply(tape.gradient(loss, mirrored.trainable_weights), mirrored.trainable_weights)
     return loss
@@ -222,55 +256,15 @@ def train_step(batch: tuple) -> tf.Tensor:
     return strategy.reduce("SUM", strategy.run(on_replica, args=batch), axis=None)
 
 
-premises, hypotheses, labels = (strategy.gather(part, axis=0) for part in first_batch)
-whole_batch = keras.losses.sparse_categorical_crossentropy(labels, run(premises, hypotheses)[0])
+sentences, labels = tf.nest.map_structure(lambda part: strategy.gather(part, axis=0), first_batch)
+whole_batch = keras.losses.sparse_categorical_crossentropy(labels, plain(list(sentences)))
 first_loss = {"one_device": float(tf.reduce_mean(whole_batch)), "replicas": float(train_step(first_batch))}
 print("Loss on the first batch:", first_loss)
 
-# %% [markdown]
-# ## Train
-#
-# After each epoch we copy the weights to the plain model and measure it on dev. We keep the best epoch, and only then
-# look at the test pairs. Compare the result with the hypothesis-only baseline of tutorial 4.
+steps = [float(train_step(batch)) for batch in batches]
+print(f"Mean loss of the first 10 steps {np.mean(steps[:10]):.3f}, and of the last 10 {np.mean(steps[-10:]):.3f}")
 
-
-# %%
-def accuracy(split: tuple[np.ndarray, ...]) -> float:
-    chunks = tf.data.Dataset.from_tensor_slices(split).batch(256).map(trim)
-    predicted = np.concatenate([run(premise, hypothesis)[0] for premise, hypothesis, _ in chunks]).argmax(axis=1)
-    return float(np.mean(predicted == split[2]))
-
-
-losses, dev_accuracies = [], []
-for epoch in range(1, EPOCHS + 1):
-    losses.append(float(np.mean([train_step(batch) for batch in batches])))
-    model.set_weights(mirrored.get_weights())
-    dev_accuracies.append(accuracy(dev))
-    if np.argmax(dev_accuracies) == epoch - 1:
-        best_weights = model.get_weights()
-    print(f"Epoch {epoch}: loss {losses[-1]:.3f}, dev accuracy {dev_accuracies[-1]:.3f}")
-
-model.set_weights(best_weights)
-test_accuracy = accuracy(test)
-print(f"Test accuracy at epoch {np.argmax(dev_accuracies) + 1}: {test_accuracy:.3f}")
-
-# %% [markdown]
-# ## Where does it look?
-#
-# Here is one premise against two hypotheses. Only the query differs, so any change in the premise's map is the work of
-# cross-attention. Do such maps resemble what people highlight? We save the model, and tutorial 7 measures that.
-
-# %%
-premise = "A boy plays soccer in the park."
-for number, hypothesis in enumerate(["A child is outside.", "A boy is playing chess."], 1):
-    probabilities, *weights = (output[0].numpy() for output in run(encode([premise]), encode([hypothesis])))
-    verdict = f"{LABELS[probabilities.argmax()]} ({probabilities.max():.0%})"
-    print(hypothesis, "->", verdict, "with the premise's map", weights[0].round(2))
-    tokens = kerasplaus.tokenize(premise), kerasplaus.tokenize(hypothesis)
-    lesson.show(kerasplaus.draw_maps(*tokens, {"attention": weights}, title=verdict), f"attention_{number}.png")
-
-model.save(lesson.out / "siamese.keras")
-lesson.save(first_loss=first_loss, loss=losses, dev_accuracy=dev_accuracies, test_accuracy=test_accuracy)
+lesson.save(first_loss=first_loss, history=history, test_accuracy=test_accuracy, auroc=auroc)
 
 # %% [markdown]
 # `kerasplaus.fit("esnli", "my_model")` builds and trains the full-size model, with a faster encoder, checkpoints and

@@ -238,8 +238,8 @@ found = findings(scores)
 # ## Your own model
 #
 # That was one model, with one seed. Does the finding hold for yours? `kerasplaus.wrap` makes any Keras model one that
-# `score` can study. It needs the names of the outputs, and a way from tokens to ids. It finds the map by itself, in the
-# layer that tutorial 6 named `attention_weight`.
+# `score` can study. It needs the names of the outputs, and a way from tokens to ids. It finds both maps by itself, in
+# the model's `Attention3D`.
 
 # %%
 saved, own_scores = lesson.out.parent / "06" / "siamese.keras", None

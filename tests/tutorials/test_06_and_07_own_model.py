@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import keras
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 import kerasplaus
 from kerasplaus import Pair
@@ -15,9 +16,9 @@ pytestmark = pytest.mark.slow
 
 KEEP_VARIABLES = """
 import pickle
-kernel = mirrored.get_layer("attention").get_layer("attention_score_vec").kernel.value
+kernel = mirrored.get_layer("attention").attention_score_vec.kernel.value
 copies = [copy.numpy() for copy in strategy.experimental_local_results(kernel)]
-names = "as_premise as_hypothesis padded first_loss losses test_accuracy copies"
+names = "as_premise as_hypothesis padded first_loss history steps auroc test_accuracy copies"
 (lesson.out / "variables").write_bytes(pickle.dumps({name: globals()[name] for name in names.split()}))
 """
 
@@ -52,7 +53,7 @@ def test_both_sentences_go_through_the_same_weights(sixth, out):
 
 
 def test_padding_does_not_change_the_map(sixth):
-    np.testing.assert_allclose(sixth.padded, [*sixth.as_premise, 0, 0], atol=1e-6)
+    np.testing.assert_allclose(sixth.padded, sixth.as_premise, atol=1e-6)
 
 
 def test_the_replicas_compute_the_loss_of_one_device(sixth):
@@ -60,7 +61,8 @@ def test_the_replicas_compute_the_loss_of_one_device(sixth):
 
 
 def test_training_lowers_the_loss_and_keeps_the_replicas_alike(sixth):
-    assert sixth.losses[-1] < 0.9 * sixth.losses[0]
+    assert sixth.history["loss"][-1] < 0.9 * sixth.history["loss"][0]
+    assert np.mean(sixth.steps[-10:]) < np.mean(sixth.steps[:10])
     np.testing.assert_array_equal(*sixth.copies[:2])
 
 
@@ -68,9 +70,12 @@ def test_the_students_own_model_is_the_one_that_is_scored(sixth, seventh):
     assert seventh.own_scores["accuracy"] == pytest.approx(sixth.test_accuracy)
     [explanation] = seventh.mine.explain([("A dog runs.", "It moves quickly over the grass.")])
     ids = [np.array([[seventh.IDS[token] for token in each.tokens]]) for each in explanation.readings.values()]
-    _, premise, hypothesis = keras.saving.load_model(seventh.saved)(ids)
-    np.testing.assert_allclose(explanation.premise_weights, premise[0], atol=1e-5)
-    np.testing.assert_allclose(explanation.hypothesis_weights, hypothesis[0], atol=1e-5)
+    network = keras.saving.load_model(seventh.saved)
+    states, lasts = zip(*map(network.get_layer("encoder"), ids), strict=True)
+    matrix = network.get_layer("attention").get_weights()[0]
+    for reading, own, query in zip(explanation.readings.values(), states, lasts[::-1], strict=True):
+        np.testing.assert_allclose(reading.weights, softmax(own[0].numpy() @ matrix @ query[0].numpy()), atol=1e-5)
+    assert seventh.own_scores["maps"]["attention"]["auroc"] == pytest.approx(sixth.auroc, abs=1e-4)
 
 
 def test_the_submodel_built_by_hand_gives_the_map_that_explain_gives(seventh):
