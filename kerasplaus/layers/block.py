@@ -57,7 +57,7 @@ class Block:
             return make(kind, name, size, built_on=(None, input_size), use_bias=False, **options)
 
         self.to_keys = self.to_query = None  # `dot` and `cosine` compare the states themselves
-        key_width = units if score == "additive" else self.query_width
+        key_width: Any = units if score == "additive" else self.query_width
         if score == "general" and project_query:
             self.to_query = dense("attention_score_vec", width, width, TransposedDense)
         elif score in ("general", "additive"):

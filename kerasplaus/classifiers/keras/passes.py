@@ -112,9 +112,8 @@ class Passes:
         return traces[-1], graph
 
     def _watched(self) -> set[keras.Layer]:
-        return {layer for layer in layers_in(self._model) if isinstance(layer, _WATCHED) or is_attention(layer)} | {
-            *self._named
-        }
+        found = [layer for layer in layers_in(self._model) if isinstance(layer, _WATCHED) or is_attention(layer)]
+        return {*found, *self._named}
 
     def _run(self, inputs: Any, change: Callable[[int, Tensor], Tensor]) -> Trace:
         given = keras.tree.flatten(inputs)
