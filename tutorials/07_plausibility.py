@@ -250,7 +250,7 @@ if saved.exists():
         labels=kerasplaus.LABELS,
         encode=lambda tokens: [IDS.get(token, UNKNOWN) for token in tokens],
     )
-    own_scores = kerasplaus.score(test, model=mine, out=lesson.out / "report")
+    own_scores = kerasplaus.score(test, model=mine, out=lesson.out / "report", overwrite=True)
     findings(own_scores)
     print("The whole study, with pairs to browse:", lesson.out / "report" / "report.html")
 else:

@@ -236,7 +236,7 @@ lesson.save(pairs=len(test), tokens_differ=tokens_differ, largest_difference=gap
 
 # %%
 if find_spec("tf2onnx"):
-    file = kerasplaus.export(model, lesson.out / "plausible.onnx")
+    file = kerasplaus.export(model, lesson.out / "plausible.onnx", overwrite=True)
     light = kerasplaus.load(file)
     onnx_gap = np.abs(light.predict(test) - model.predict(test)).max()
     print(f"{file.name}: {file.stat().st_size / 1e6:.0f} MB. Largest difference in a probability {onnx_gap:.1e}")

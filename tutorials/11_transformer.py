@@ -157,6 +157,7 @@ scores = kerasplaus.score(
     samples=SAMPLES,
     faithfulness=True,
     out=lesson.out / "report",
+    overwrite=True,
 )
 print(f"Accuracy {scores['accuracy']:.2f} on {scores['pairs']} pairs. Maps of {scores['scored_pairs']} of them:")
 for name, numbers in scores["maps"].items():
