@@ -53,6 +53,7 @@ nav:
       - tutorials/README.md
   - Use it:
       - docs/commands.md
+      - docs/audit.md
       - docs/python.md
       - docs/app.md
       - docs/file-formats.md

@@ -1,3 +1,4 @@
+from .auditing.audit import audit as audit
 from .classifiers.classifier import Classifier as Classifier
 from .classifiers.export import export as export
 from .classifiers.load import load as load

@@ -9,6 +9,7 @@ from kerasplaus.classifiers.classifier import Classifier
 from kerasplaus.classifiers.huggingface.prompt import prompt_fields
 from kerasplaus.classifiers.huggingface.transformer_files import open_checkpoint
 from kerasplaus.classifiers.onnx import Exported
+from kerasplaus.classifiers.own_module import PYTHON, from_module
 from kerasplaus.data.task import Task
 from kerasplaus.errors import KerasplausError
 from kerasplaus.models.stored.folder import read_folder
@@ -25,8 +26,8 @@ def load(
     """Open a model that is stored somewhere.
 
     Args:
-        model: a shipped model's name, a folder that `fit` wrote, a `.onnx` file that `export` wrote, or a transformer
-            as `hf:NAME` or `hf:FOLDER`.
+        model: a shipped model's name, a folder that `fit` wrote, a `.onnx` file that `export` wrote, a transformer
+            as `hf:NAME` or `hf:FOLDER`, or `py:MODULE:NAME` for a `Classifier` in a module, which is imported.
         prompt: for a language model, the question that makes it a classifier. `{text}`, or `{premise}` and
             `{hypothesis}`, mark where the input goes.
         labels: with a prompt, the answers to choose among, or a dictionary from each label to its answer. Without
@@ -66,7 +67,7 @@ def prepare(
 
     A folder's task needs no TensorFlow, so data that does not fit it is refused before that is imported.
     """
-    has_no_folder = _is_transformer(model) or is_onnx_file(model)
+    has_no_folder = _is_transformer(model) or _is_in_a_module(model) or is_onnx_file(model)
     if isinstance(model, str | Path) and not has_no_folder and labels is None and prompt is None:
         return read_folder(model).task, lambda: as_classifier(model)
     classifier = as_classifier(model, labels, prompt)
@@ -74,6 +75,8 @@ def prepare(
 
 
 def _open(model: str | Path) -> Classifier:
+    if _is_in_a_module(model):
+        return from_module(str(model))
     if _is_transformer(model):
         checkpoint = open_checkpoint(str(model).removeprefix(HUGGING_FACE))
         from kerasplaus.classifiers.huggingface.transformer import TransformerClassifier  # PyTorch is optional
@@ -120,6 +123,10 @@ def _renamed(classifier: Classifier, labels: Labels | None, *, source: str) -> C
     if isinstance(labels, Mapping | str):
         raise KerasplausError(f"{source}: without a prompt, give a list of names, in the model's own order.")
     return classifier if labels is None else classifier.relabelled(labels, source=source)
+
+
+def _is_in_a_module(model: object) -> bool:
+    return isinstance(model, str) and model.startswith(PYTHON)
 
 
 def _is_transformer(model: object) -> bool:

@@ -3,6 +3,7 @@
 import click
 
 from kerasplaus import __version__
+from kerasplaus.cli.auditing import audit
 from kerasplaus.cli.exporting import export
 from kerasplaus.cli.fitting import fit
 from kerasplaus.cli.playing import app
@@ -19,5 +20,5 @@ def main() -> None:
     """
 
 
-for _command in (fit, score, explain, predict, describe, compare, export, app):
+for _command in (fit, score, audit, explain, predict, describe, compare, export, app):
     main.add_command(_command)
