@@ -78,7 +78,8 @@ def scored_again(tmp_path_factory):
 def read_run(folder):
     lines = [json.loads(line) for line in (folder / "maps.jsonl").read_text().splitlines()]
     scores = leaves(json.loads((folder / "scores.json").read_text()))
-    unsteady = "/(notes|version|format|seconds)|.*part_of_speech"  # wording, times, and what needs spaCy
+    # Wording, times, the list of single words that the audit replaced, and what needs spaCy.
+    unsteady = "/(notes|version|format|seconds|shortcuts|hides_reasons)|.*part_of_speech"
     return {path: value for path, value in scores.items() if not re.match(unsteady, path)}, lines
 
 

@@ -55,6 +55,7 @@ def contents(folder):
         ("export --model absent --out {}/mine.onnx", "mine.onnx"),
         ("score --model absent --data absent --out {}", "report.html"),
         ("score --model absent --data absent --out {}", "tables/classification.csv"),
+        ("audit --model absent --data absent --out {}", "audit.html"),
         ("compare absent lacking --out {}", "differences.png"),
         ("fit --data absent --out {}", "training_curve.png"),
         ("fit --data absent --resume --out {}", "assets/vocabulary.txt"),

@@ -38,10 +38,9 @@ def audit_budget(texts: Texts) -> int:
     return min(max(TIMES_THE_DATA * texts.sentences.size, SCORE_CAP), AUDIT_CAP)
 
 
-def announce(name: str, texts: Texts, budget: int) -> None:
-    log.info(
-        f"Audit: {name} will read up to {budget:,} more tokens, {budget / texts.sentences.size:.1f} times the data."
-    )
+def announce(name: str, texts: Texts, budget: int, *, advice: str = "") -> None:
+    times = budget / texts.sentences.size
+    log.info(f"Audit: {name} will read up to {budget:,} more tokens, {times:,.1f} times the data.{advice}")
 
 
 def examine(

@@ -8,7 +8,7 @@ import click
 from kerasplaus.data.names import split_names
 from kerasplaus.settings import SHIPPED
 
-MODEL_HELP = f"A folder, {', '.join(SHIPPED)}, FILE.onnx or hf:NAME"
+MODEL_HELP = f"A folder, {', '.join(SHIPPED)}, FILE.onnx, hf:NAME or py:MODULE:NAME"
 DATA_HELP = "A file, - for standard input, sample[:reviews], esnli[:SPLIT] or yelp-hat[:SPLIT]."
 
 

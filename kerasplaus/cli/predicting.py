@@ -61,7 +61,12 @@ def explain(
     if plot:
         with writing_file(plot, overwrite=overwrite) as draft:
             write_figure(found.draw(), draft, kind)
-    show(found.to_dict(), lambda _: found.as_text(colour=wants_colour()), as_json=as_json)
+    word = found.deciding_word
+    checked = {
+        "conclusion": found.conclusion,
+        "deciding_word": word and vars(word) | {"without": word.without.tolist()},
+    }
+    show(found.to_dict() | checked, lambda _: found.as_text(colour=wants_colour()), as_json=as_json)
 
 
 @click.command(cls=Command)

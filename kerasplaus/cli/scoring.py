@@ -36,6 +36,9 @@ def _threshold(_context: click.Context, _option: click.Parameter, text: str | No
 @click.option("--truth", type=click.Choice(["first", "majority", "union"]), default="first", show_default=True)
 @click.option("--faithfulness", is_flag=True, help="Also measure whether the prediction depends on each map's words.")
 @click.option(
+    "--audit/--no-audit", default=True, show_default=True, help="Look for what the model leans on, as `audit` does."
+)
+@click.option(
     "--explainers",
     default="",
     metavar="A,B",

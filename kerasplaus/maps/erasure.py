@@ -7,10 +7,7 @@ from kerasplaus.maps.probe import Probe
 
 
 def erasure_map(probe: Probe) -> tuple[Array, Numbers]:
-    """For each token, the drop in confidence without it. A sentence cannot lose its only token, which gets 0."""
-    sentences = probe.texts.sentences
-    erasable = sentences.spread(sentences.lengths > 1)
-    masks = (np.flatnonzero(flags)[:, None] != np.arange(len(flags)) for flags in probe.texts.examples.split(erasable))
-    weights = np.zeros(sentences.size)
-    weights[erasable] = np.concatenate([drops for _, drops in probe.deletions.drops("erasure", masks, erasable.sum())])
-    return weights, {}
+    """For each token, the drop in confidence without it. Without its only token, a sentence is empty."""
+    examples = probe.texts.examples
+    masks = (~np.eye(length, dtype=bool) for length in examples.lengths)
+    return np.concatenate([drops for _, drops in probe.deletions.drops("erasure", masks, examples.size)]), {}

@@ -9,6 +9,7 @@ from kerasplaus.arrays import Array
 from kerasplaus.data.texts import Texts
 from kerasplaus.errors import KerasplausError, listed, quoted, whole_number
 from kerasplaus.maps.asking import Asker
+from kerasplaus.maps.deciding import deciding_word, marked_words
 from kerasplaus.maps.explanation import Explanation, Explanations, Reading
 from kerasplaus.maps.methods import Method, find_method
 from kerasplaus.maps.model import Model
@@ -55,14 +56,16 @@ def explain_texts(
         raise KerasplausError(f"{chosen.title} cannot explain {shown_example(texts, example)}: {chosen.why_undefined}.")
     if doubt := chosen.doubt(probe, numbers):
         log.warning("%s", doubt)
-    marked = model.marked(texts, weights, chosen.name)
+    marked = marked_words(probe, weights, chosen.name)
     if chosen.name == "attention":  # special pieces, which are no words, may have had a part of it
         weights = sum_to_one(weights, texts.sentences).astype(np.float32)
-    alone = without = None
+    alone = without = deciding = None
     if check:
         were_read_alone = spans_only and chosen.name == "attention"
         without = model.probabilities(texts.keep(~marked))
         alone = probabilities if were_read_alone else model.probabilities(texts.keep(marked))
+        if len(texts) == 1:  # it costs a pass for each word
+            deciding = deciding_word(probe, marked, chosen.name)
 
     by_example = zip(
         texts.strings(), texts.token_lists(), *map(texts.split, (weights, texts.offsets, marked)), strict=True
@@ -82,6 +85,7 @@ def explain_texts(
                 explained_label=labels[probe.classes[number]] if chosen.explains_a_label else None,
                 spans_alone=None if alone is None else alone[number],
                 without_spans=None if without is None else without[number],
+                deciding_word=deciding,
             )
         )
     return explanations

@@ -6,12 +6,21 @@ from typing import TYPE_CHECKING, Any
 from kerasplaus.arrays import Array
 from kerasplaus.drawing.words import ansi_key, ansi_text, html_text, weighted_words
 from kerasplaus.errors import printable
+from kerasplaus.maps.deciding import DecidingWord
 from kerasplaus.maps.methods import METHODS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PARTS = ("tokens", "weights", "offsets", "spans")
+
+# By whether the answer stays with the marked words alone, and whether it stays without them.
+_CONCLUSIONS = {
+    (True, False): "So the marked words decide.",
+    (True, True): "So the marked words are enough for this answer, but the model gives it without them too.",
+    (False, False): "So the answer needs the marked words, and others too.",
+    (False, True): "So the marked words do not decide: the answer comes from the others.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +51,8 @@ class Explanation:
         explained_label: the label that the weights are about. None for attention, which is the same for all.
         spans_alone: with `check`, the probabilities when the model gets only the marked words.
         without_spans: with `check`, the probabilities when it gets all but those.
+        deciding_word: with `check`, and if it is the only example, an unmarked word without which the answer changes.
+            It has `word`, `field`, the probabilities `without` it, and `shown_by`, a method that marks it.
 
     Examples:
         >>> import kerasplaus
@@ -60,6 +71,7 @@ class Explanation:
     explained_label: str | None = None
     spans_alone: Array | None = None
     without_spans: Array | None = None
+    deciding_word: DecidingWord | None = None
 
     def __getattr__(self, name: str) -> Any:
         field, _, part = name.partition("_")
@@ -77,11 +89,23 @@ class Explanation:
 
     @property
     def check(self) -> str | None:
-        """The check in words, if it was run."""
+        """The check's two answers and its `conclusion`, if it was run."""
+        return " ".join(self._check_lines()) or None
+
+    @property
+    def conclusion(self) -> str | None:
+        """Whether the marked words decide, in words, if the check was run."""
         if self.spans_alone is None or self.without_spans is None:
             return None
-        alone, without = self._in_words(self.spans_alone), self._in_words(self.without_spans)
-        return f"The marked words alone: {alone}. Without them: {without}."
+        if found := self.deciding_word:
+            place = f" in the {found.field}" if len(self.readings) > 1 else ""
+            advice = f" The method {found.shown_by} shows it." if found.shown_by else ""
+            other = self._in_words(found.without)
+            return f"An unmarked word decides: without “{found.word}”{place}, the answer is {other}.{advice}"
+        if not any(each.spans for each in self.readings.values()):
+            return "No word is marked, so this map does not explain the answer."
+        answer = self.probabilities.argmax()
+        return _CONCLUSIONS[self.spans_alone.argmax() == answer, self.without_spans.argmax() == answer]
 
     @property
     def is_signed(self) -> bool:
@@ -110,7 +134,7 @@ class Explanation:
         if self.check:
             marked = (" … ".join(each.text[start:end] for start, end in each.spans) for each in self.readings.values())
             lines.append(printable(f"Marked: {' / '.join(words or '(none)' for words in marked)}"))
-            lines.append(printable(self.check))
+            lines += map(printable, self._check_lines())
         if self.unknown_words:
             lines.append(f"Unknown words: {printable(', '.join(self.unknown_words))}")
         return "\n".join(lines)
@@ -145,6 +169,12 @@ class Explanation:
     @property
     def _signed_label(self) -> str | None:
         return self.explained_label if self.is_signed else None
+
+    def _check_lines(self) -> list[str]:
+        if self.spans_alone is None or self.without_spans is None:
+            return []
+        alone, without = self._in_words(self.spans_alone), self._in_words(self.without_spans)
+        return [f"The marked words alone: {alone}. Without them: {without}.", str(self.conclusion)]
 
     def _in_words(self, probabilities: Array) -> str:
         return f"{self.labels[probabilities.argmax()]} ({probabilities.max():.0%})"

@@ -75,7 +75,7 @@ class Findings(TypedDict):
     shortcuts: list[Shortcut]
     hides_reasons: bool | None
     length_flips: float | None
-    field_alone: dict[str, Any] | None
+    field_alone: Numbers | None
     audit: Details
 
 

@@ -20,7 +20,8 @@ def audit_summary(record: Record) -> str:
     """One line on what was audited."""
     count = f"{record['pairs']:,} {_kind(record)}{'' if record['pairs'] == 1 else 's'}"
     accuracy = "" if record["accuracy"] is None else f", of which it gets {record['accuracy']:.1%} right"
-    return f"Model {set_apart(record['model'])} on {record['data']}: {count}{accuracy}."
+    skipped = f" Rows skipped: {sum(record['skipped'].values()):,}." if record["skipped"] else ""
+    return f"Model {set_apart(record['model'])} on {record['data']}: {count}{accuracy}.{skipped}"
 
 
 def audit_headline(record: Record) -> str:
@@ -35,11 +36,17 @@ def audit_headline(record: Record) -> str:
         cause = record["audit"]["cannot_tell"] or "The texts are too few or too long, or the budget too small."
         return f"Cannot tell: {_names(untested)} could not be tested. {cause}"
 
-    cleared = ["no hidden reason was found"] if record["hides_reasons"] is False else []
     if record["suspects"]:
-        cleared.append(f"no suspect turns more than {limit} of the answers")
-    if cleared:
-        return f"Passed: for {model}, {', and '.join(cleared)}."
+        also = ", and no hidden reason was found" if record["hides_reasons"] is False else ""
+        return f"Passed: no suspect turns more than {limit} of the answers of {model}{also}."
+    return ("Passed. " if record["hides_reasons"] is False else "") + without_alarm(record)
+
+
+def without_alarm(record: Record) -> str:
+    """What the search comes to, where it raised no alarm."""
+    model = f"the model {set_apart(record['model'])}"
+    if record["hides_reasons"] is False:
+        return f"No hidden reason was found in {model}."
     if record["audit"]["cannot_tell"]:
         return f"Cannot tell. {record['audit']['cannot_tell']}"
     if not record["shortcuts"] and not leans_on_length(record["audit"]["length"]):
@@ -111,8 +118,10 @@ def about_reach(record: Record) -> str | None:
     """What the audit could not tell, or how far its all-clear goes."""
     details = record["audit"]
     if record["hides_reasons"]:
-        return "Look for a shortcut in the training data, or for a map that shows these words."
+        return "Whether that is a flaw or a fair cue is for you to judge. Look for a shortcut in the training data."
     if details["cannot_tell"]:
+        if details["cannot_tell"] in record.get("verdict", ""):
+            return None
         return f"The audit cannot tell whether the model hides a reason. {details['cannot_tell']}"
     if details["judge"] is None:
         return (

@@ -5,6 +5,7 @@ from typing import NotRequired, TypedDict
 from kerasplaus.arrays import Numbers
 from kerasplaus.data.task import NLI, Task
 from kerasplaus.maps.baselines import BASELINES
+from kerasplaus.report.audit_record import Details, Shortcut
 
 FORMAT = 3  # before it, every word was scored and every map was cut alike: see `scoring/earlier_scores.py`
 USUAL_CUT = 0.5  # the threshold of a map that is no model's
@@ -126,8 +127,12 @@ class Scores(ModelRecord):
     per_sentence: dict[str, dict[str, dict[str, float | None]]]
     breakdown: dict[str, dict[str, Part]]
     faithfulness: NotRequired[Numbers]
-    shortcuts: NotRequired[list[Numbers]]
-    hides_reasons: NotRequired[bool]
+    shortcuts: NotRequired[list[Shortcut]]
+    hides_reasons: NotRequired[bool | None]
+    length_flips: NotRequired[float | None]
+    field_alone: NotRequired[Numbers | None]
+    audit: NotRequired[Details]
+    verdict: NotRequired[str]
     warnings: list[str]
     notes: list[str]
 

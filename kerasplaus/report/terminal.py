@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from kerasplaus.data.task import noun
+from kerasplaus.report.audit_terminal import format_first_example
 from kerasplaus.report.scores import Scores
+from kerasplaus.report.tables.audit_tables import table_as_text
 from kerasplaus.report.tables.compare_tables import comparison_tables
 from kerasplaus.report.tables.description import description_tables
 from kerasplaus.report.tables.score_tables import score_tables
 from kerasplaus.report.tables.table import wrapped
-from kerasplaus.report.verdict import summary, verdict
+from kerasplaus.report.verdict import raised_alarm, summary, verdict
 
 _MAIN_TABLES = (
     "plausibility",
@@ -30,7 +32,8 @@ def format_scores(scores: Scores) -> str:
         wrapped(found.headline),
         _bullets(found.findings, "  - "),
         _bullets(scores["warnings"], "Warning: "),
-        *(tables[name].as_text() for name in _MAIN_TABLES if tables[name].has_numbers()),
+        format_first_example(scores) if raised_alarm(scores) else "",
+        *(table_as_text(tables[name]) for name in _MAIN_TABLES if tables[name].has_numbers()),
     )
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kerasplaus.arrays import Numbers
+from kerasplaus.report.audit_verdict import audit_findings, what_is_hidden, without_alarm
 from kerasplaus.report.map_names import set_apart, title
 from kerasplaus.report.scores import Scores
 from kerasplaus.report.tables.score_tables import noun_of, truth_in_words
@@ -25,10 +25,13 @@ class Verdict:
 
 def verdict(scores: Scores) -> Verdict:
     """What a reader should take from a run. A hidden reason comes before all else, however plausible the map is."""
-    headline, opening = _headline(scores), []
-    if hidden := hidden_words(scores):
-        opening = [_hidden_reasons(scores, hidden), headline]
-        headline = f"{_subject(scores)} hides words that the model leans on: {_listed(hidden, most=3)}."
+    headline, audited = _headline(scores), _audit(scores)
+    opening: list[str] = []
+    if raised_alarm(scores):
+        opening, audited = [*audited, *_way_out(scores), headline], []
+        headline = f"The model {set_apart(scores['model'])} {what_is_hidden(scores)}."
+    elif scores["truth"] == "none" and audited and not scores["audit"]["cannot_tell"]:  # the audit is all there is
+        headline = without_alarm(scores)
     findings = [
         *opening,
         _against_chance(scores),
@@ -37,18 +40,15 @@ def verdict(scores: Scores) -> Verdict:
         _against_annotator(scores),
         _stop_words(scores),
         _faithfulness(scores),
-        _no_hidden_reason(scores),
+        *audited,
         _words_read(scores),
         _accuracy(scores),
     ]
     return Verdict(headline, list(filter(None, findings)))
 
 
-def hidden_words(scores: Scores) -> list[Numbers]:
-    """The rows of `shortcuts` that raised the alarm. In a model that answers at random they prove nothing."""
-    if scores["deterministic"] is False or not scores.get("hides_reasons"):
-        return []
-    return [row for row in scores["shortcuts"] if row["hidden"]]
+def raised_alarm(scores: Scores) -> bool:
+    return "audit" in scores and bool(scores["hides_reasons"])
 
 
 def summary(scores: Scores) -> str:
@@ -179,10 +179,10 @@ def _faithfulness(scores: Scores) -> str | None:
             "different answers, and that noise looks like the effect of a word."
         )
     if "faithfulness" not in scores:
-        advice = "Add --faithfulness to measure it"
-        if "shortcuts" not in scores:
-            advice += ", and --explainers erasure too for a model that kerasplaus did not train"
-        return f"Faithfulness was not measured, and a plausible map need not show the model's reasons. {advice}."
+        return (
+            "Faithfulness was not measured, and a plausible map need not show the model's reasons. "
+            "Add --faithfulness to measure it."
+        )
     link = {1: "more than", -1: "less than", 0: "no more, as far as can be told, than"}
     numbers = _both(scores, "random", "comprehensiveness")
     lead = _lead(scores, "random", "comprehensiveness")
@@ -194,37 +194,14 @@ def _faithfulness(scores: Scores) -> str | None:
     )
 
 
-def _hidden_reasons(scores: Scores, hidden: list[Numbers]) -> str:
-    labels = dict.fromkeys(row["label"] for row in hidden)
-    pushes = [
-        f"towards {set_apart(label)} by {_listed([row for row in hidden if row['label'] == label])}" for label in labels
-    ]
-    missed = "both the highlights and the map mostly miss" if scores["human"] else "the map mostly misses"
-    text = f"The model is pushed {', and '.join(pushes)}, which {missed}. Look for a shortcut in its training data."
+def _audit(scores: Scores) -> list[str]:
+    return audit_findings(scores) if "audit" in scores and scores["deterministic"] else []
+
+
+def _way_out(scores: Scores) -> list[str]:
     if scores["kept_share"] is not None:  # it is spans-only already
-        return text
-    return f"{text} A model trained with kerasplaus fit --spans-only reads only the words that it marks."
-
-
-def _listed(rows: list[Numbers], *, most: int | None = None) -> str:
-    words = [set_apart(row["word"]) for row in rows[:most]]
-    if len(rows) > len(words):
-        words.append(f"{len(rows) - len(words)} more")
-    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
-
-
-def _no_hidden_reason(scores: Scores) -> str | None:
-    if "shortcuts" not in scores or scores["hides_reasons"] or scores["deterministic"] is False:
-        return None
-    text = f"In these {noun_of(scores)}s, no single word with a large effect was found to be hidden."
-    if not scores["shortcuts"] or round(scores["shortcuts"][0]["effect"], 2) == 0:
-        return text
-    first = scores["shortcuts"][0]
-    return (
-        f"{text} Of the unmarked words, the model leans most on {set_apart(first['word'])} "
-        f"({first['effect']:.2f} in log-odds, towards {set_apart(first['label'])}), and the map shows "
-        f"{first['shown']:.0%} of its occurrences."
-    )
+        return []
+    return ["A model trained with kerasplaus fit --spans-only reads only the words that it marks."]
 
 
 def _words_read(scores: Scores) -> str | None:

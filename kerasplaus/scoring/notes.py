@@ -103,6 +103,6 @@ def on_the_maps(maps: Maps, model: Classifier | None, options: Options) -> Itera
                 f"model that made {name}. To measure that one, pass it as --model, or to `kerasplaus.wrap`."
             )
         if "erasure" not in maps.by_name and not isinstance(model, Trained):
-            yield "What the model leans on, and Kendall's τ against erasure, are left out. Add --explainers erasure."
+            yield "Kendall's τ against erasure is left out. Add --explainers erasure."
         if model.offers("attention") and not can_replace_attention(model):
             yield "Shuffled and uniform attention are left out: they need the folder of a one-pass model from `fit`."

@@ -39,6 +39,7 @@ class Options:
     seed: int
     truth: str
     faithfulness: bool
+    audit: bool
     explainers: str | Iterable[str]
     maps: Mapping[str, MapSource]
     merge: str

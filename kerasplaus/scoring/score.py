@@ -1,12 +1,11 @@
 """`kerasplaus score` as one function."""
 
-import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, cast
 
-from kerasplaus import __version__
+from kerasplaus.auditing.run_record import run_record
 from kerasplaus.classifiers.classifier import Classifier
 from kerasplaus.classifiers.load import prepare
 from kerasplaus.classifiers.ours.trained import is_spans_only
@@ -22,7 +21,7 @@ from kerasplaus.files import (
 )
 from kerasplaus.maps.journal import JOURNAL, Journal, open_journal, require_no_journal
 from kerasplaus.maps.methods import METHODS
-from kerasplaus.reading.corpus import Corpus, read_corpus
+from kerasplaus.reading.corpus import read_corpus
 from kerasplaus.reading.sources import Source
 from kerasplaus.report.scores import ModelRecord
 from kerasplaus.scoring.request import Options
@@ -40,6 +39,7 @@ def score(
     seed: int = 0,
     truth: str = "first",
     faithfulness: bool = False,
+    audit: bool = True,
     explainers: str | Iterable[str] = (),
     maps: Mapping[str, str | Path | Sequence[Mapping[str, Any]]] | None = None,
     merge: str = "max",
@@ -69,6 +69,8 @@ def score(
         seed: for the random map, the breaking of ties, the shuffles, LIME, SHAP and the bootstrap.
         truth: the `first` annotator, the `majority`, or the `union` of all.
         faithfulness: also measure how far the prediction depends on each map's words.
+        audit: look for what the model leans on, as `audit` does, in all the examples. The model reads up to 12 times
+            the data's tokens for it, and at most 100,000.
         explainers: more maps of the model, by the names in its `methods`, such as `gradient_norm`, `erasure` or `shap`.
         maps: maps made elsewhere, by name. Each is a file like `maps.jsonl`, or a list of such records.
         merge: a word takes the `max` or the `sum` of the weights of its pieces in those maps, and in attention.
@@ -102,6 +104,7 @@ def score(
         seed=seed,
         truth=truth,
         faithfulness=bool(faithfulness),
+        audit=bool(audit),
         explainers=explainers,
         maps=maps or {},
         merge=merge,
@@ -135,7 +138,8 @@ def score(
             _require_methods(classifier, options)
             record = cast(ModelRecord, classifier.record())
             if out is not None:
-                asked = {**record, **_study_record(corpus, classifier, options)}
+                shown = {"maps": list(options.maps), "prior": options.prior and options.prior.sha256[:12]}
+                asked = {**record, **run_record(corpus, classifier, vars(options) | shown)}
                 journal = running.enter_context(open_journal(Path(out), asked, resume=resume))
             study = study_model(corpus, classifier, record, options, journal)
         if out is not None:
@@ -152,23 +156,6 @@ def _require_methods(classifier: Classifier, options: Options) -> None:
     if not is_spans_only(classifier):
         for name in options.explainers:
             METHODS[name].require_of(classifier)
-
-
-def _study_record(corpus: Corpus, classifier: Classifier, options: Options) -> dict[str, Any]:
-    """What a resumed run must repeat. `corpus.sha256` would not do: it ignores spacing, which some models see."""
-    contents = hashlib.sha256()
-    for example in corpus.examples:
-        contents.update(repr(example).encode(errors="backslashreplace"))
-    record = {
-        "kerasplaus": __version__,
-        "the data": contents.hexdigest()[:12],
-        "the model's labels": classifier.own_labels,
-        "the model's threshold": classifier.threshold,
-    }
-    shown = {"maps": list(options.maps), "prior": options.prior and options.prior.sha256[:12]}
-    for name, value in (vars(options) | shown).items():
-        record[f"--{name}"] = str(value)
-    return record
 
 
 def _require_room(out: Path, inputs: list[object], *, overwrite: bool) -> None:

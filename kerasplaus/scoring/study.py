@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kerasplaus.auditing.examination import announce, examine, not_examined, score_budget
+from kerasplaus.auditing.survey import Survey
 from kerasplaus.classifiers.classifier import Classifier
 from kerasplaus.classifiers.ours.trained import Trained
 from kerasplaus.maps.asking import Asker
@@ -14,8 +16,10 @@ from kerasplaus.maps.probe import Probe
 from kerasplaus.maps.samples import samples_for
 from kerasplaus.metrics.bootstrap import Resampler
 from kerasplaus.reading.corpus import Corpus
+from kerasplaus.report.audit_record import Findings
 from kerasplaus.report.result import Result
 from kerasplaus.report.scores import ModelRecord
+from kerasplaus.report.verdict import verdict
 from kerasplaus.scoring import faithfulness
 from kerasplaus.scoring.faithfulness import Effects
 from kerasplaus.scoring.mapping import Map, baselines, explain, own_maps, supplied_maps
@@ -24,7 +28,6 @@ from kerasplaus.scoring.prediction import Prediction, predict
 from kerasplaus.scoring.request import Options
 from kerasplaus.scoring.rescaling import Maps
 from kerasplaus.scoring.selection import Selection, select
-from kerasplaus.scoring.shortcuts import find_shortcuts
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,14 @@ def study_maps(corpus: Corpus, options: Options) -> Study:
     selection = select(corpus, None, options)
     prior, others = _other_maps(corpus, selection, options)
     maps = Maps.of(others, selection, signed=options.signed)
-    return Study(measure(corpus, selection, maps, options, prior), maps, {})
+    return _concluded(measure(corpus, selection, maps, options, prior), maps, {})
 
 
 def study_model(corpus: Corpus, model: Classifier, record: ModelRecord, options: Options, journal: Journal) -> Study:
     """Whatever can be refused is refused before the model is run, unless only its labels can choose the examples."""
     asker, seed = Asker(model, journal), options.seed
+    if options.audit:
+        announce(model.name, corpus.texts, score_budget(corpus.texts), advice=" --no-audit leaves that out.")
     prediction = None if (corpus.gold >= 0).any() else predict(asker, corpus.texts, merge=options.merge)
     cut_off = model.ask("cut_off", corpus.texts) > 0 if model.offers("cut_off") else None
     selection = select(corpus, prediction.predicted if prediction else None, options, cut_off)
@@ -66,10 +71,6 @@ def study_model(corpus: Corpus, model: Classifier, record: ModelRecord, options:
     found = Found(model, record, prediction, effects, erasure)
     result = measure(corpus, selection, maps, options, prior, found)
     scores = result.scores
-    if erasure is not None and maps.sources[maps.main] == "model":
-        highlighted = selection.truth[selection.places] if selection.has_highlights else None
-        listed = find_shortcuts(probe, highlighted, model.marked(selection.texts, maps.raw[maps.main], maps.main))
-        scores["shortcuts"], scores["hides_reasons"] = listed.table, listed.hides_reasons
     if options.faithfulness:
         scores["faithfulness"] = {"percentages": list(faithfulness.PERCENTAGES)}
         if faithfulness.can_replace_attention(model):
@@ -78,7 +79,22 @@ def study_model(corpus: Corpus, model: Classifier, record: ModelRecord, options:
             scores["faithfulness"] |= faithfulness.flatten_attention(
                 asker, corpus.texts, corpus.gold, prediction.predicted, seed=seed
             )
+    if options.audit:
+        scores.update(_audit(corpus, asker, prediction, options))
+    return _concluded(result, maps, effects)
+
+
+def _concluded(result: Result, maps: Maps, effects: Effects) -> Study:
+    result.scores["verdict"] = verdict(result.scores).headline
     return Study(result, maps, effects)
+
+
+def _audit(corpus: Corpus, asker: Asker, prediction: Prediction, options: Options) -> Findings:
+    """It covers every example, whichever are scored."""
+    if prediction.why_unsteady:
+        return not_examined(corpus.texts, prediction.why_unsteady)
+    survey = Survey.of(corpus, asker.model, prediction.probabilities, prediction.attention)
+    return examine(asker, survey, [], budget=score_budget(corpus.texts), seed=options.seed, merge=options.merge)[0]
 
 
 def _other_maps(corpus: Corpus, selection: Selection, options: Options) -> tuple[Prior | None, dict[str, Map]]:

@@ -92,7 +92,7 @@ def test_a_signed_map_keeps_its_signs_and_names_its_label_everywhere():
     assert explanation.to_dict()["text_weights"][-1] < 0 and explanation.to_dict()["explained_label"] == "positive"
     plain, coloured = explanation.as_text(), explanation.as_text(colour=True)
     assert "good(+0.38) fun(+0.23) but(+0.00) awful(-0.45)" in plain
-    assert plain.endswith("The marked words alone: positive (95%). Without them: negative (95%).")
+    assert "The marked words alone: positive (95%). Without them: negative (95%).\n" in plain
     assert "48;5;52mawful" in coloured  # the darkest orange
     drawn = [text.get_text() for text in explanation.draw().axes[0].texts]
     for shown in (plain, coloured, explanation._repr_html_(), drawn):

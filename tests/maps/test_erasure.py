@@ -15,15 +15,11 @@ def test_erasure_equals_rewriting_each_pair_without_each_token(monkeypatch, chun
         for side, words in enumerate(pair):
             for i in range(len(words)):
                 shorter = list(pair)
-                shorter[side] = words[:i] + words[i + 1 :] or words
+                shorter[side] = words[:i] + words[i + 1 :]
                 expected.append((whole - classify_words(*shorter))[whole.argmax()])
 
     monkeypatch.setattr(Digits, "tokens_at_once", chunk)
     np.testing.assert_allclose(erasure_map(probe_of(texts))[0], expected, atol=1e-12)
-
-
-def test_a_sentence_keeps_its_only_token():
-    assert erasure_map(probe_of(digit_pairs([1, 1])))[0].tolist() == [0, 0]
 
 
 def test_the_copies_of_a_long_sentence_are_made_in_chunks(monkeypatch):

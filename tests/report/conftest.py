@@ -92,10 +92,10 @@ def long_report(study_of, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def shortcut_study(study_of):
-    """A model that follows a planted word, whose main map is made to miss it. `Catalogue` only contains that word."""
+    """A model that follows a planted word, which people do not mark. `Catalogue` only contains that word."""
 
     def answer(texts):
-        pushes = np.array([3 * ("cat" in tokenize(text)) - 2 * ("<" in text) for text in texts])
+        pushes = np.array([6 * ("cat" in tokenize(text)) - 9 * ("<" in text) - 1 for text in texts])
         return np.stack([1 / (1 + np.exp(pushes)), 1 / (1 + np.exp(-pushes))], axis=1)
 
     endings = ["CAT", "cat’s", "Catalogue", "<"]
@@ -106,8 +106,7 @@ def shortcut_study(study_of):
     ]
     model = wrap(answer, ["bad", "good"], name="plausible")
     model.threshold = 0.3
-    with mock.patch.object(model, "marked", lambda texts, weights, method: texts.per_token("good".__eq__)):
-        return study_of(reviews, model=model, faithfulness=True, explainers="erasure")
+    return study_of(reviews, model=model, faithfulness=True, explainers="erasure")
 
 
 @pytest.fixture

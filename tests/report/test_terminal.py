@@ -48,7 +48,7 @@ def test_printing_needs_neither_matplotlib_nor_tensorflow():
 
 def test_hidden_words_come_first_then_warnings_and_the_table(shortcut_scores):
     text = format_scores(shortcut_scores | {"warnings": ["Do not trust this."]})
-    assert "hides words" in text.splitlines()[2] and widest(text) <= 100
+    assert "leans on" in text.splitlines()[2] and widest(text) <= 100
     assert text.index("Warning: Do not trust this.") < text.index("Plausibility:")
     first = shortcut_scores["shortcuts"][0]
-    assert f"cat 40 {first['effect']:.2f} good 0% 0% yes" in " ".join(text.split())
+    assert f"{first['effect']:.2f} 40 0% yes" in " ".join(text.split()) and "[CAT]" in text.upper()

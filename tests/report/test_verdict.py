@@ -52,36 +52,34 @@ def whole(scores):
 
 def test_a_hidden_reason_leads_the_verdict_with_its_words_and_a_way_out(shortcut_scores):
     found = verdict(shortcut_scores)
-    assert found.headline == (
-        "The erasure map of the model “plausible” hides words that the model leans on: “cat” and “<”."
-    )
-    assert "towards “good” by “cat”, and towards “bad” by “<”" in found.findings[0]
-    assert "fit --spans-only" in found.findings[0] and "matches the highlights" in found.findings[1]
+    assert found.headline == "The model “plausible” leans on what people do not mark: “cat” and “<”."
+    assert found.headline == shortcut_scores["verdict"]
+    flips = shortcut_scores["shortcuts"][0]["flips"]
+    assert found.findings[0].startswith(f"Adding “cat” turns {flips:.0%} of bad answers good, and people mark 0% of")
+    assert "fit --spans-only" in whole(shortcut_scores) and "matches the highlights" in whole(shortcut_scores)
 
 
 def test_a_spans_only_model_is_not_told_to_become_one_and_says_how_much_it_read(shortcut_scores):
     text = whole(shortcut_scores | {"kept_share": 0.35})
-    assert "hides words" in text and "--spans-only" not in text and "read 35% of the tokens" in text
+    assert "leans on" in text and "--spans-only" not in text and "read 35% of the tokens" in text
 
 
-def test_a_word_that_the_map_shows_is_named_with_no_alarm(shortcut_scores):
+def test_with_no_alarm_plausibility_leads_and_the_phrases_follow(shortcut_scores):
     for row in shortcut_scores["shortcuts"]:
-        row.update(hidden=False, shown=1.0)
-    text = whole(shortcut_scores | {"hides_reasons": False})
-    assert "hides" not in text and "leans most on “cat”" in text and "shows 100%" in text
+        row.update(hidden=False)
+    found = verdict(shortcut_scores | {"hides_reasons": False})
+    assert "matches the highlights" in found.headline and "Adding “cat”" in " ".join(found.findings)
 
 
 def test_a_model_that_answers_at_random_gets_no_claim_of_faithfulness_or_of_a_shortcut(shortcut_scores):
     assert "comprehensiveness" in whole(shortcut_scores)
-    text = whole(shortcut_scores | {"deterministic": False})
+    text = whole(shortcut_scores | {"deterministic": False, "hides_reasons": None})
     assert "different answers" in text and not any(claim in text for claim in ("comprehensiveness", "cat", "hid"))
 
 
 def test_faithfulness_that_was_not_measured_is_said_only_of_a_model(shortcut_scores, scores):
     del shortcut_scores["faithfulness"]
     assert "Add --faithfulness to measure it." in whole(shortcut_scores)
-    del shortcut_scores["shortcuts"], shortcut_scores["hides_reasons"]
-    assert "--explainers erasure" in whole(shortcut_scores)
     assert "aithfulness" not in whole(scores)
 
 

@@ -10,7 +10,7 @@ function filtersInWords({ search, label, word, outcome, scope, order }) {
   const phrases = [
     search.trim() && `matching “${search.trim()}”`,
     label && `with the label “${label}”`,
-    word && `with the word “${word}”`,
+    word && `with the word${word.includes(" ") ? "s" : ""} “${word}”`,
     outcome && `with a ${outcome} prediction`,
     scope && "scored only",
     order && byId("order").selectedOptions[0].text,

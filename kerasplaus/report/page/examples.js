@@ -54,13 +54,15 @@ function isWord(token, word) {
   return plain(token) === plain(word);
 }
 
-// For each token of a sentence, whether it is the chosen word, or a match covers some of it.
+const hasWords = (tokens, phrase) => phrase.split(" ").every((word) => tokens.some((token) => isWord(token, word)));
+
+// For each token of a sentence, whether it is one of the chosen words, or a match covers some of it.
 function matchedTokens(pair, side, { patterns, word }) {
   const matches = patterns.flatMap((pattern) => [...pair.texts[side].matchAll(pattern)]);
   let end = 0;
   return pair.tokens[side].map((token) => {
     const start = (end += token.length) - token.length;
-    if (word && isWord(token, word)) return true;
+    if (word && word.split(" ").some((each) => isWord(token, each))) return true;
     return matches.some((match) => match.index < start + token.trim().length && start < match.index + match[0].length);
   });
 }
@@ -72,7 +74,7 @@ function matchingPairs(data, { search, label, word, outcome, scope, order }) {
   const pairs = (named.length ? named : data.pairs).filter(
     (pair) =>
       (!label || (pair.label ?? pair.predicted) === label) &&
-      (!word || pair.tokens.some((tokens) => tokens.some((token) => isWord(token, word)))) &&
+      (!word || pair.tokens.some((tokens) => hasWords(tokens, word))) &&
       (!outcome || pair.outcome === outcome) &&
       (!scope || pair.scored) &&
       patterns.every((pattern) => pair.texts.some((text) => text.search(pattern) >= 0)),

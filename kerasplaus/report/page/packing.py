@@ -15,7 +15,7 @@ import numpy as np
 
 from kerasplaus.arrays import Array
 from kerasplaus.data.task import noun
-from kerasplaus.data.tokens import token_spans
+from kerasplaus.data.tokens import token_spans, tokenize
 from kerasplaus.drawing.words import NEGATIVE_RAMP, RAMP
 from kerasplaus.errors import printable
 from kerasplaus.maps.heuristic import cosine_matrix
@@ -26,6 +26,11 @@ from kerasplaus.report.typical import typical_example
 BUDGET = 7_000_000  # bytes of the page, which with its figures stays under 10 MB
 MOST_PAIRS = 20_000  # more would make the page slow on a phone, however well they packed
 MOST_CELLS = 10_000  # of a similarity matrix
+
+
+def filter_words(result: Result) -> list[str]:
+    """Each phrase that the model leans on, as the browser's filter takes it: its tokens, with spaces between."""
+    return [printable(" ".join(tokenize(row["word"]))) for row in result.scores.get("shortcuts", [])]
 
 
 def pack_pairs(result: Result, *, budget: int = BUDGET) -> tuple[str, int]:
@@ -58,7 +63,7 @@ def _pack(result: Result, chosen: Array) -> str:
         "maps": [printable(name) for name, _ in rows],
         "noun": noun(texts.fields),
         "labels": [printable(label) for label in result.scores["task_labels"]],
-        "words": [printable(row["word"]) for row in result.scores.get("shortcuts", [])],
+        "words": list(dict.fromkeys(filter_words(result))),
         "ramp": RAMP,
         "negativeRamp": NEGATIVE_RAMP,
         "mostCells": MOST_CELLS,

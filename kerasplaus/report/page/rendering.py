@@ -10,13 +10,14 @@ from markupsafe import Markup
 from kerasplaus.data.parts_of_speech import HOW_TO_INSTALL
 from kerasplaus.drawing.templates import templates_in
 from kerasplaus.report.map_names import title
-from kerasplaus.report.page.packing import pack_pairs
+from kerasplaus.report.page.audit_page import evidence
+from kerasplaus.report.page.packing import filter_words, pack_pairs
 from kerasplaus.report.result import Result
 from kerasplaus.report.tables.latex import as_latex
 from kerasplaus.report.tables.score_tables import noun_of, truth_in_words
 from kerasplaus.report.tables.table import Table
 from kerasplaus.report.typical import how_typical
-from kerasplaus.report.verdict import hidden_words, summary, verdict
+from kerasplaus.report.verdict import raised_alarm, summary, verdict
 
 _SCRIPTS = ("examples.js", "cards.js", "address.js", "browser.js")  # each uses only those before it
 
@@ -29,7 +30,7 @@ def render_page(result: Result, tables: Mapping[str, Table], pictures: Mapping[s
     packed, included = pack_pairs(result)
     script = "\n".join(map(_source, _SCRIPTS))
     return TEMPLATES.get_template("page.html").render(
-        style=Markup(_source("page.css")),
+        style=Markup(_source("page.css") + _source("audit.css")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         scores=result.scores,
@@ -37,7 +38,9 @@ def render_page(result: Result, tables: Mapping[str, Table], pictures: Mapping[s
         noun=noun_of(result.scores),
         summary=summary(result.scores),
         verdict=verdict(result.scores),
-        hides_words=bool(hidden_words(result.scores)),
+        hides_words=raised_alarm(result.scores),
+        evidence=evidence(result.scores) if "audit" in result.scores else [],
+        filter_words=filter_words(result),
         truth=truth_in_words(result.scores),
         how_typical=how_typical(result),
         parts=parts,

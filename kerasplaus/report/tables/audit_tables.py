@@ -18,7 +18,7 @@ _MEANINGS = {
 
 
 def shortcuts_table(record: Record) -> Table:
-    """It has no rows where there was no audit."""
+    """It has no rows where there was no audit. A stored run may have rows of single words, with no flips."""
     rows = record.get("shortcuts", [])
     alarms = [{True: "yes", False: "no", None: None}[row["hidden"]] for row in rows]
     return _table("shortcuts", "What the model leans on", record, rows, "hidden", alarms)
@@ -66,5 +66,5 @@ def _table(name: str, title: str, record: Record, rows: list[Record], last: str,
         Column("highlighted", ".0%"): values("highlighted"),
         Column(last): results,
     }
-    filled = {column: cells for column, cells in columns.items() if any(cell is not None for cell in cells)}
+    filled = {column: cells for column, cells in columns.items() if not rows or any(cell is not None for cell in cells)}
     return Table(name, title, _caption(list(filled)), list(filled), list(zip(*filled.values(), strict=True)))

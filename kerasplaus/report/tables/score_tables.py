@@ -10,7 +10,7 @@ from kerasplaus.metrics.per_sentence import SENTENCE_METRICS
 from kerasplaus.reading.sources import SAMPLES
 from kerasplaus.report.map_names import TRUTH, glosses, set_apart, title, titles
 from kerasplaus.report.scores import USUAL_CUT, Scores, task_of
-from kerasplaus.report.tables.shortcut_table import shortcuts_table
+from kerasplaus.report.tables.audit_tables import shortcuts_table
 from kerasplaus.report.tables.table import COUNT, DECIMAL, DIFFERENCE, P_VALUE, SHARE, Cell, Column, Reported, Table
 
 HEADINGS = {
