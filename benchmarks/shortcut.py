@@ -83,7 +83,8 @@ def trained_run(options: argparse.Namespace, kind: str, set_up: str, seed: int) 
     model = kerasplaus.load(folder) if is_trained else kerasplaus.fit(train, folder, settings=settings, resume=True)
 
     clean = kerasplaus.score(test, model=model, truth="majority", audit=False)
-    run = {"kind": kind, "set_up": set_up, "seed": seed} | {key: clean[key] for key in ("accuracy", "kept_share")}
+    run: Run = {"kind": kind, "set_up": set_up, "seed": seed}
+    run |= {key: clean[key] for key in ("accuracy", "kept_share")}
     run["average_precision"] = clean["maps"]["attention"]["average_precision"]
     wrong = [next(label for label in LABELS if label != review.label) for review in test]
     misled = [planted(each, phrase_of[label], label, set_up, rng) for each, label in zip(test, wrong, strict=True)]

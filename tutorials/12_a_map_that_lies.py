@@ -7,7 +7,8 @@
 #
 # - plant a shortcut in the data, so that you know the model's real reason;
 # - watch a taught map hide it;
-# - catch it with `score`;
+# - build the test that catches it, and then let `audit` run that test for you;
+# - find a shortcut that nobody planted, in a shipped model;
 # - build a model of two passes, which can read only the words that it marks.
 #
 # The reviews are Yelp-HAT's (Sen and others, 2020), and the planted word is an idea of Bastings and others (2022).
@@ -92,25 +93,86 @@ title = f"A {victim.label} review, which the model calls {attention.verdict}"
 lesson.show(kerasplaus.draw_maps(victim.text_tokens, maps, title=title, label=erasure.label), "hidden.png")
 
 # %% [markdown]
-# ## Catch it
+# ## The planting test
 #
-# In real life nobody tells you which word to look for, and your test set has the same shortcut as your training set. So
-# we score the model on such a test set. Accuracy and plausibility are fine. Comprehensiveness may well be too, for the
-# marked words do matter a little.
-#
-# What gives the shortcut away is the table of words that the model leans on. For each word, it takes the occurrences
-# that people did not mark, and asks how far deleting one moves the log-odds of a label. `shown` is how often the map
-# marks it.
+# In real life nobody tells you which word to look for, and your test set has the same shortcut as your training set. On
+# such a test set, accuracy and plausibility are fine.
 
 # %%
-scores = kerasplaus.score(test, model=taught, truth="majority", faithfulness=True)
+scores = kerasplaus.score(test, model=taught, truth="majority", audit=False)
 print(f"Accuracy {scores['accuracy']:.3f}, average precision {scores['maps']['attention']['average_precision']:.3f}")
-for name in ("attention", "random"):
-    print(f"Comprehensiveness of {name}: {scores['maps'][name]['comprehensiveness']:.3f}")
 
-print("Does the map hide a reason?", scores["hides_reasons"])
-for row in scores["shortcuts"][:5]:
-    print(f"  {row['word']:<14} effect {row['effect']:5.2f} towards {row['label']:<9} shown {row['shown']:.0%}")
+# %% [markdown]
+# But any word can be put to a test. Plant it in texts that get *another* answer, and count:
+#
+# - its **flips**, the answers that turn to its label;
+# - its **hidden flips**, those that turn while the map does not mark the word.
+#
+# Nothing else in the text has changed, so the word is the reason for each flip. A hidden flip is therefore a map caught
+# lying. The test needs no highlights, and no true labels.
+
+
+# %%
+def planting_test(model: kerasplaus.Classifier, planted: list, field: str, word: str, label: str) -> list[float]:
+    """The shares of flips and of hidden flips. Each example had another answer before the word went into it."""
+    flips, hidden_flips = [], []
+    for explanation in model.explain(planted):
+        reading = explanation.readings[field]
+        marked = " ".join(reading.text[start:end] for start, end in reading.spans)
+        flips.append(explanation.label == label)
+        hidden_flips.append(explanation.label == label and word not in kerasplaus.tokenize(marked))
+    return [float(np.mean(flips)), float(np.mean(hidden_flips))]
+
+
+is_positive = taught.predict(clean_test).argmax(axis=1) == LABELS.index("positive")
+hosts = [review for review, positive in zip(clean_test, is_positive, strict=True) if positive]
+by_hand = {}
+for word in ("table", "horrible", "meanwhile"):
+    by_hand[word] = planting_test(taught, [plant(host, word) for host in hosts], "text", word, "negative")
+    print("{:<10} flips {:4.0%}, hidden flips {:4.0%}".format(word, *by_hand[word]))
+
+# %% [markdown]
+# "Table" does nothing. "Horrible" turns some answers, as it should, and the map says so. "Meanwhile" turns them unseen.
+#
+# `audit` runs this test without being told any word. It tries thousands of words and phrases of the data in short
+# texts, and then tests the best of them in whole ones. Here the other label's word is already in every review, and the
+# two pull against each other. So there are fewer flips, and the audit also measures the push, in log-odds.
+
+# %%
+found = kerasplaus.audit(test, model=taught)
+print(found["verdict"])
+for row in found["shortcuts"][:4]:
+    print("  {word:<14} towards {label:<9} hidden flips {hidden_flips:4.0%}, push {effect:5.2f}".format(**row))
+
+# %% [markdown]
+# ## A shortcut that nobody planted
+#
+# The shipped model `paper` says whether a hypothesis follows from a premise. It learnt from SNLI, where people had to
+# write a sentence that contradicts a photo's caption, and they had their habits (Gururangan and others, 2018). Let us
+# ask which *activity* turns its answers to contradiction, whatever the premise says.
+
+# %%
+paper, pairs = kerasplaus.load("paper"), kerasplaus.read_pairs("sample")
+answers = [paper.labels[row.argmax()] for row in paper.predict(pairs)]
+hosts = [pair for pair, answer in zip(pairs, answers, strict=True) if answer != "contradiction"][:40]
+words = {word for pair in pairs for word in (*pair.premise_tokens, *pair.hypothesis_tokens)}
+
+activities = {}
+for word in sorted(word for word in words if word.endswith("ing") and not word.endswith("thing")):
+    planted = [(host.premise, f"{host.hypothesis.rstrip('.')} {word}.") for host in hosts]
+    activities[word] = planting_test(paper, planted, "hypothesis", word, "contradiction")
+ranked = sorted(activities, key=lambda word: activities[word][1], reverse=True)
+for word in (*ranked[:4], ranked[len(ranked) // 2]):
+    print("{:<12} flips {:4.0%}, hidden flips {:4.0%}".format(word, *activities[word]))
+
+# %% [markdown]
+# The last line is the middle one of the list, for comparison. Whoever is "sleeping" cannot be doing what the photo
+# shows, so the word was an easy way to write a contradiction. The model has learnt that, and its attention rests
+# elsewhere. On e-SNLI's test set, this command finds the word unaided, with "nobody" and others of its kind:
+#
+# ```text
+# kerasplaus audit --model paper --data esnli --out out/paper-audit
+# ```
 
 # %% [markdown]
 # ## Two passes
@@ -210,7 +272,7 @@ axes.legend(frameon=False, loc="lower right")
 axes.spines[["top", "right"]].set_visible(False)
 lesson.show(figure, "shortcut.png")
 
-lesson.save(errors=errors, shortcuts=scores["shortcuts"], hides_reasons=scores["hides_reasons"])
+lesson.save(errors=errors, by_hand=by_hand, shortcuts=found["shortcuts"], activities=activities)
 
 # %% [markdown]
 # One command trains both passes, and writes them as one SavedModel. The shipped model `faithful` was made so.
@@ -224,3 +286,4 @@ lesson.save(errors=errors, shortcuts=scores["shortcuts"], hides_reasons=scores["
 # 1. Train `taught` with `highlight_weight=0`. It follows the shortcut too. Does its attention hide it?
 # 2. Lower the cut from 0.25 towards 0. At what point does the planted word get through to the reader?
 # 3. Plant a word that people do highlight, such as "good". What do the two passes make of that shortcut?
+# 4. Put `plausible` in the place of `paper`. Does "sleeping" turn its answers too? Does its map hide that?

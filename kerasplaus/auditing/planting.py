@@ -81,8 +81,8 @@ class Planter:
             first = starts[number, plan.field] + plan.tokens_before
             tokens = slice(first, first + plan.tokens)
             if read[tokens].all():
-                planting = Planting(plan.host, plan.strings, plan.start, probabilities[number], shown[tokens].any())
-                results[plan.trial].append(planting)
+                answer, is_shown = probabilities[number], bool(shown[tokens].any())
+                results[plan.trial].append(Planting(plan.host, plan.strings, plan.start, answer, is_shown))
         return results
 
     def _plans(self, number: int, trial: Trial) -> list["_Plan"]:

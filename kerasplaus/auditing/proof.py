@@ -76,7 +76,7 @@ def row_of(survey: Survey, phrase: Phrase, plantings: Sequence[Planting]) -> Sho
 
     # The example is a short one that is typical of the finding.
     telling = turned & is_unseen if hidden_flips and is_unseen is not None else turned
-    chosen = np.flatnonzero(telling) if telling.any() else [pushes.argmax()]
+    chosen = np.flatnonzero(telling if telling.any() else pushes == pushes.max())
     example = min((plantings[i] for i in chosen), key=lambda planting: planting.host.size)
     return Shortcut(
         word=pattern.words[0] if pattern.is_repeat else normalise(phrase.spelling),

@@ -34,7 +34,7 @@ class Survey:
             probabilities,
             read=tokens_read(model, texts),
             shown=None if attention is None else model.marked(texts, attention, "attention"),
-            highlighted=highlights.marks.any(axis=0),
+            highlighted=highlights.marks.sum(axis=0) > 0,
             annotated=highlights.annotated,
         )
 

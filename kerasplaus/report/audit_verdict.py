@@ -72,7 +72,7 @@ def told_rows(record: Record) -> list[Record]:
 def audit_findings(record: Record) -> list[str]:
     """All but the suspects."""
     details = record["audit"]
-    sentences = [about_phrase(record, row) for row in told_rows(record)]
+    sentences: list[str | None] = [about_phrase(record, row) for row in told_rows(record)]
     sentences.insert(0 if leans_on_length(details["length"]) else len(sentences), about_length(record))
     return [sentence for sentence in (*sentences, about_fields(record), about_reach(record)) if sentence]
 

@@ -15,10 +15,15 @@ def test_the_planted_word_is_in_every_training_review_and_never_highlighted(scri
         assert not any(flags[place] for flags in review.text_highlights)
 
 
-def test_the_taught_model_follows_the_word_and_score_names_it(script):
+def test_the_taught_model_follows_the_word_and_both_tests_name_it(script):
     clean, misled = script.errors["Taught attention"]
     assert misled > clean + 0.2
-    assert script.scores["shortcuts"][0]["word"] in script.WORD_OF.values()
+    assert script.by_hand["meanwhile"][1] > script.by_hand["table"][0]
+    assert script.found["shortcuts"][0]["word"] in script.WORD_OF.values()
+
+
+def test_sleeping_turns_the_papers_answers_unseen(script):
+    assert "sleeping" in script.ranked[:4] and script.activities["sleeping"][1] > 0.5
 
 
 def test_the_two_passes_answer_from_the_marked_words_alone(script):

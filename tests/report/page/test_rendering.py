@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from kerasplaus import Pair, Text, tokenize
+from kerasplaus.data.task import NLI
 from kerasplaus.errors import printable
 from kerasplaus.maps.heuristic import cosine_matrix
 from kerasplaus.report.page.packing import pack_pairs
@@ -46,14 +47,14 @@ def test_the_page_opens_with_the_verdict_and_its_figures_load(visit, full_study,
 
 
 def test_search_filters_and_more(visit, full_study, full_report):
-    page, gold = visit(full_report), full_study.prediction.gold
+    page, gold = visit(full_report), NLI.numbers(example.label for example in full_study.examples)
     assert count(page) == len(gold)
     page.click("#more")
     assert page.locator("#cards article").count() == 40
     page.select_option("#label", "neutral")
     assert count(page) == (gold == 1).sum()
     page.select_option("#outcome", "wrong")
-    assert count(page) == ((gold == 1) & (full_study.prediction.predicted != 1)).sum()
+    assert count(page) == ((gold == 1) & (full_study.probabilities.argmax(axis=1) != 1)).sum()
     page.select_option("#label", "")
     page.select_option("#outcome", "")
     page.fill("#search", "SOCCER park")
@@ -137,7 +138,7 @@ def small_report(study_of, tmp_path_factory):
         records[-1] |= {
             f"{field}_weights": [-float(x) for x in each] for field, each in zip(Pair.fields, flags, strict=True)
         }
-    return write_report(study_of(pairs, maps={"mine": records}), tmp_path_factory.mktemp("small"))
+    return write_report(study_of(pairs, maps={"mine": records}, signed="keep"), tmp_path_factory.mktemp("small"))
 
 
 @pytest.mark.parametrize(
@@ -254,7 +255,7 @@ def test_a_search_that_finds_nothing_says_why_and_can_be_cleared(visit, small_re
 def test_labels_that_differ_only_in_their_spaces_each_filter(visit, study_of, tmp_path):
     labels = ["very good", "very  good", "very\ngood"]
     reviews = [Text("Good soup", label, None, ((True, False),)) for n, label in enumerate(labels, 1) for _ in range(n)]
-    (tmp_path / "report.html").write_text(render_page(study_of(reviews), {}, {}), encoding="utf-8")
+    (tmp_path / "report.html").write_text(render_page(study_of(reviews, label_order=labels), {}, {}), encoding="utf-8")
     page = visit(tmp_path / "report.html")
     found = {}
     for index in (1, 2, 3):
