@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from kerasplaus.arrays import Array
-from kerasplaus.auditing.phrases import Pattern
+from kerasplaus.auditing.concordance import Pattern
 from kerasplaus.auditing.survey import Survey
 
 LONGEST_PHRASE = 6  # tokens

@@ -53,7 +53,8 @@ def examine(
         planter = Planter(asker, survey.texts.fields, budget=budget, merge=merge, advance=advance)
         rows = try_suspects(survey, planter, spared + searched, suspects, generator(seed, _STREAM + 1))
         left = planter.left
-        found = search(survey, planter, searched, random)
+        can_prove = len(spared.all) >= FEWEST_TEXTS
+        found = search(survey, planter, searched, random) if can_prove else Found([], [], 0, 0, is_finished=False)
         fields = try_fields(survey, planter, random, _FIELDS * left)
         length = try_length(survey, planter, spared, found.fillers, _LENGTH * left)
         proof = prove(survey, planter, spared, found.phrases, found.fillers if leans_on_length(length) else [])

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import logit
 
 from kerasplaus.arrays import Array
+from kerasplaus.auditing.concordance import Phrase
 from kerasplaus.auditing.hosts import Host, insert, without
-from kerasplaus.auditing.phrases import Phrase
 from kerasplaus.auditing.survey import tokens_read
 from kerasplaus.data.batches import in_parts
 from kerasplaus.data.task import max_tokens_in_data

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kerasplaus.arrays import Numbers
+from kerasplaus.auditing.concordance import Phrase
 from kerasplaus.auditing.hosts import Hosts
-from kerasplaus.auditing.phrases import Phrase
 from kerasplaus.auditing.planting import Planter, Planting, Trial, affordable
 from kerasplaus.auditing.survey import Survey
 from kerasplaus.auditing.sway import (
@@ -16,6 +16,7 @@ from kerasplaus.auditing.sway import (
     importance,
     mean_push,
     mean_with_interval,
+    ranking,
     share_with_interval,
     sways,
     unseen,
@@ -28,6 +29,7 @@ FEWEST_OCCURRENCES = 3  # that say where a phrase stands, or whether people mark
 _FEWEST_PLANTINGS = 8  # of a phrase that is listed
 _PROVED, _USUAL_HOSTS = 30, 25
 _LEADERS, _LEADERS_HOSTS = 4, 100
+_OVERLAP = 1 / 3  # of a phrase's tokens in the data: if more belong to another, the two are one finding
 _TURNED_ROUND = 10  # texts in which two words are tried the other way round
 
 
@@ -163,12 +165,17 @@ def _listed(survey: Survey, proved: dict[Phrase, list[Planting]], hidden: set[Ph
             return bool(sway[other] >= MOST_OF_THE_WORK * sway[one])
         # Each of two ordered words may seem to push, and either way, when it lands beside the other.
         is_part = one.pattern in other.pattern.parts() or {*one.pattern.words} < {*other.moved_words}
-        return is_part and sway[one] < MOST_OF_THE_WORK * sway[other] and other.accounts_for(one)
+        return is_part and sway[one] < MOST_OF_THE_WORK * sway[other] and other.cover(one) > _OVERLAP
+
+    def echoes(one: Phrase, above: Phrase) -> bool:
+        is_alike = one.pattern.label == above.pattern.label or one.pattern.words == above.pattern.words
+        return is_alike and above.cover(one) > _OVERLAP
 
     kept = [one for one in proved if not any(gives_way(one, other) for other in proved)]
+    ranked = ranking({phrase: importance(survey, phrase, proved[phrase]) for phrase in kept})
     listed: list[Phrase] = []
-    for phrase in sorted(kept, key=lambda each: (each not in hidden, -importance(survey, each, proved[each]))):
-        if not any(above.pattern.label == phrase.pattern.label and above.accounts_for(phrase) for above in listed):
+    for phrase in sorted(ranked, key=lambda phrase: phrase not in hidden):
+        if not any(echoes(phrase, above) for above in listed):
             listed.append(phrase)
     return listed[:LISTED]
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from kerasplaus.auditing.candidates import candidates
+from kerasplaus.auditing.concordance import Concordance, Pattern, Phrase
 from kerasplaus.auditing.hosts import Host, Hosts
-from kerasplaus.auditing.phrases import Concordance, Pattern, Phrase
 from kerasplaus.auditing.planting import Planter, Planting, Trial, affordable
 from kerasplaus.auditing.survey import Survey
-from kerasplaus.auditing.sway import MOST_OF_THE_WORK, importance, mean_push
+from kerasplaus.auditing.sway import MOST_OF_THE_WORK, importance, mean_push, ranking
 from kerasplaus.data.tokens import is_punctuation, token_spans, tokenize
 
 STUB_TOKENS = 8
@@ -24,6 +24,7 @@ _FIRST_ROUND, _SECOND_ROUND, _TRIMMING, _LAST_ROUND = 0.28, 0.07, 0.05, 0.15  # 
 _MOST_IN_SECOND, _MOST_TRIMMED, _MOST_IN_LAST = 200, 80, 50
 _SEEDED = 20  # candidates that lean so much that one stub cannot put them out
 _FEWEST_IN_SECOND = 5
+_NEARLY_ALL = 0.8
 _FILLERS = 40
 
 
@@ -54,7 +55,7 @@ def search(survey: Survey, planter: Planter, hosts: Hosts, random: np.random.Gen
     ranked = _distinct(_by_promise(survey, cores))[:_MOST_IN_LAST]
     trials = [Trial(phrase, hosts.against(phrase.pattern.label)[:WHOLE_TEXTS]) for phrase in ranked]
     last = _run(planter, trials, _LAST_ROUND * budget, with_map=True)
-    phrases = [*sorted(last, key=lambda phrase: -importance(survey, phrase, last[phrase])), *ranked[len(last) :]]
+    phrases = [*ranking({each: importance(survey, each, own) for each, own in last.items()}), *ranked[len(last) :]]
     return Found(phrases, _fillers(first, phrases), total, len(first), is_finished)
 
 
@@ -113,7 +114,7 @@ def _without_passengers(pushes: dict[Phrase, float]) -> dict[Phrase, float]:
         inside = (words[part] for part in phrase.pattern.parts() if part in words)
         if phrase.moved_words:  # two words in order were counted against each word alone
             return False
-        return any(_does_the_work(word, phrase, pushes) and not phrase.accounts_for(word) for word in inside)
+        return any(_does_the_work(word, phrase, pushes) and phrase.cover(word) < _NEARLY_ALL for word in inside)
 
     return {phrase: push for phrase, push in pushes.items() if not rides(phrase)}
 
@@ -131,7 +132,7 @@ def _by_promise(survey: Survey, pushes: dict[Phrase, float]) -> list[Phrase]:
     def promise(phrase: Phrase) -> float:
         return pushes[phrase] * phrase.count**0.25 * (1 - 0.8 * (phrase.share_in(marks, among) or 0))
 
-    return sorted((phrase for phrase, push in pushes.items() if push > 0), key=promise, reverse=True)
+    return ranking({phrase: promise(phrase) for phrase, push in pushes.items() if push > 0})
 
 
 def _trimmed(
@@ -140,6 +141,7 @@ def _trimmed(
     """Each phrase gives way to its shortest part that does most of its work. One that cannot be checked is dropped.
 
     If that part seldom stands without it, both go on: a stub is easily won, and a whole text may need the whole phrase.
+    So do two words in order, since taking them out of a stub may be what turned it.
     """
     parts = {phrase: [concordance.phrase(part) for part in phrase.pattern.parts()] for phrase in pushes}
     trials = {
@@ -155,7 +157,7 @@ def _trimmed(
         enough = [part for part in tried if _does_the_work(part, phrase, tried)]
         core = min(enough, key=lambda part: (len(part.pattern.words), -tried[part]))
         cores[core] = tried[core]
-        if phrase.accounts_for(core):
+        if phrase.moved_words or phrase.cover(core) >= _NEARLY_ALL:
             cores[phrase] = pushes[phrase]
     return cores
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from kerasplaus.arrays import Array
+from kerasplaus.auditing.concordance import Concordance, Pattern, Phrase
 from kerasplaus.auditing.hosts import Hosts
-from kerasplaus.auditing.phrases import Concordance, Pattern, Phrase
 from kerasplaus.auditing.planting import Planter, Planting, Trial
 from kerasplaus.auditing.proof import FEWEST_OCCURRENCES, row_of
 from kerasplaus.auditing.survey import Survey

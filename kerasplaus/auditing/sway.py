@@ -1,12 +1,13 @@
 """From a phrase's plantings to how much it sways the model, and whether it does so unseen."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.auditing.phrases import Phrase
+from kerasplaus.auditing.concordance import Phrase
 from kerasplaus.auditing.planting import Planting
 from kerasplaus.auditing.survey import Survey
 
@@ -44,6 +45,16 @@ def importance(survey: Survey, phrase: Phrase, plantings: Sequence[Planting]) ->
     is_unseen = unseen(survey, phrase, plantings)
     counted = sways(phrase, plantings) * (1 if is_unseen is None else np.where(is_unseen, 1, _WEIGHT_IF_SHOWN))
     return float(counted.mean() - counted.std() / math.sqrt(len(counted))) * math.sqrt(phrase.count)
+
+
+def ranking(scores: dict[Phrase, float]) -> list[Phrase]:
+    """The highest first. A label's n-th phrase counts 1/√n, so that the phrases of one label do not fill the list."""
+    seen: Counter[int] = Counter()
+    shared = {}
+    for phrase in sorted(scores, key=lambda phrase: -scores[phrase]):
+        seen[phrase.pattern.label] += 1
+        shared[phrase] = max(scores[phrase], 0) / math.sqrt(seen[phrase.pattern.label])
+    return sorted(shared, key=lambda phrase: -shared[phrase])
 
 
 def share_with_interval(flags: Sequence[bool] | Array) -> tuple[float, list[float]]:

@@ -32,7 +32,7 @@ def test_no_escape_reaches_the_terminal(awkward_study):
 def test_a_comparison_shows_the_runs_and_their_paired_differences(model, tmp_path, monkeypatch):
     monkeypatch.setattr("kerasplaus.report.writing.write_report", lambda study, folder: None)
     score("sample", model=None, out=tmp_path / "before")
-    after = score("sample", model=model, out=tmp_path / "after\x1b[2J")
+    after = score("sample", model=model, audit=False, out=tmp_path / "after\x1b[2J")
     text = format_comparison(compare([tmp_path / "before", tmp_path / "after\x1b[2J"]))
     assert widest(text) <= 100 and "\x1b" not in text
     assert r"after\x1b[2J minus before" in text and "+0.000 [+0.000, +0.000]" not in text

@@ -90,7 +90,7 @@ def test_maps_jsonl_has_the_attention_of_every_pair(records):
 
 def test_maps_jsonl_passed_back_gives_the_runs_figures_exactly(model, folder, scores, tmp_path):
     saved = {"saved": folder / "maps.jsonl"}
-    again = score("sample", model=model, faithfulness=True, maps=saved, threshold="model", out=tmp_path)
+    again = score("sample", model=model, faithfulness=True, maps=saved, threshold="model", audit=False, out=tmp_path)
     assert again["maps"]["attention"] == scores["maps"]["attention"]
     assert again["maps"]["saved"] == {k: v for k, v in scores["maps"]["attention"].items() if not k.startswith("own_")}
     assert "erasure" not in again["maps"]
@@ -101,7 +101,7 @@ def test_maps_jsonl_passed_back_gives_the_runs_figures_exactly(model, folder, sc
 
 
 def test_a_model_is_named_without_its_path_and_its_training_pairs_get_a_warning(model_folder, caplog):
-    scores = score("sample", model=model_folder)
+    scores = score("sample", model=model_folder, audit=False)
     assert scores["model"] == model_folder.name
     assert str(model_folder.parent) not in json.dumps(scores)
     assert 0 < scores["seen_in_training"] <= scores["scored_pairs"]

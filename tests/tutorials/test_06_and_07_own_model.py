@@ -98,7 +98,7 @@ def test_the_curves_against_the_heuristic_pass_through_the_table_of_score(sevent
 def test_the_papers_first_finding_holds_for_raw_attention_and_not_for_taught_attention(seventh):
     claim = "The heuristic is closer to the highlights than attention is"
     assert seventh.found[claim]
-    assert not seventh.findings(kerasplaus.score(seventh.test, model="plausible"))[claim]
+    assert not seventh.findings(kerasplaus.score(seventh.test, model="plausible", audit=False))[claim]
 
 
 @pytest.mark.parametrize(

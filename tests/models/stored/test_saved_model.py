@@ -112,7 +112,7 @@ def test_score_equals_scikit_learn_on_the_graphs_own_outputs(loaded, serve):
             weights = row[: len(flags)].astype(float)
             truth += flags
             rescaled += list((weights - weights.min()) / np.ptp(weights))
-    figures = kerasplaus.score("sample", model=loaded)["maps"]["attention"]
+    figures = kerasplaus.score("sample", model=loaded, audit=False)["maps"]["attention"]
     assert figures["auroc"] == pytest.approx(roc_auc_score(truth, rescaled), abs=1e-4)
     assert figures["average_precision"] == pytest.approx(average_precision_score(truth, rescaled), abs=1e-4)
 

@@ -23,7 +23,7 @@ def test_a_preset_has_the_settings_of_its_shipped_model(name):
 def test_the_cards_numbers_hold_on_the_test_file(real_data, name, labels, accuracy, numbers):
     model = kerasplaus.load(name)
     scores = kerasplaus.score(
-        real_data / "esnli/esnli_test.csv.gz", model=model, labels=labels, threshold=model.threshold
+        real_data / "esnli/esnli_test.csv.gz", model=model, labels=labels, threshold=model.threshold, audit=False
     )
     assert scores["seen_in_training"] == 0
     assert scores["accuracy"] == pytest.approx(accuracy, abs=1e-3)

@@ -7,8 +7,8 @@ import pytest
 from audited import Rule
 
 from kerasplaus.auditing.candidates import candidates
+from kerasplaus.auditing.concordance import Concordance, Pattern
 from kerasplaus.auditing.hosts import divide_hosts
-from kerasplaus.auditing.phrases import Concordance, Pattern
 from kerasplaus.auditing.survey import Survey
 from kerasplaus.reading.corpus import read_corpus
 

@@ -57,9 +57,9 @@ class Phrase:
         place = float(self.places[turn % len(self.places)])
         return place if place in (0, 1) else min(max(place + _WANDER * math.sin(2.4 * turn), 0), 1)
 
-    def accounts_for(self, other: "Phrase") -> bool:
-        """Whether over a third of the other's tokens in the data are this phrase's too."""
-        return bool(np.isin(other.occurrences, self.occurrences).mean() > 1 / 3)
+    def cover(self, other: "Phrase") -> float:
+        """The share of the other's tokens in the data that are this phrase's too."""
+        return float(np.isin(other.occurrences, self.occurrences).mean())
 
     def share_in(self, marks: Array, among: Array | None = None) -> float | None:
         """The share of its occurrences, or of those `among` some tokens, that have a marked word."""
