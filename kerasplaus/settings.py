@@ -17,11 +17,39 @@ class Suggested(float):
     """A weight that a preset or an earlier model suggests. `fit` drops it if the data has nothing for it to act on."""
 
 
+class Usual(int):
+    """A number of epochs that nobody asked for. `fit` doubles it for a pretrained encoder with little data."""
+
+
+class _ByEncoder:
+    """Stands for a default that depends on the encoder."""
+
+    def __repr__(self) -> str:
+        return "<by encoder>"
+
+
+_BY_ENCODER: Any = _ByEncoder()
+_DEFAULTS = {  # with the BiLSTM, and with a pretrained encoder
+    "saturate": (False, True),
+    "train_vectors": (True, False),
+    "dropout": (0.2, 0.1),
+    "epochs": (5, Usual(3)),
+    "batch_size": (128, 16),
+    "dev_map_weight": (0.0, 1.0),
+    "highlight_weight": (0.0, Suggested(2.0)),
+}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """The model's shape and how it is trained. The defaults are the paper's model with the `general` score.
 
+    An `encoder` brings other defaults for `saturate`, `train_vectors`, `dropout`, `epochs`, `batch_size`,
+    `dev_map_weight` and `highlight_weight`. Give it when you make the settings, since `dataclasses.replace` keeps
+    the old ones.
+
     Args:
+        encoder: a pretrained transformer to use in place of the BiLSTM, as `hf:NAME` or `hf:FOLDER`.
         units: of the LSTM, in each direction.
         attention_score: `general`, `dot`, `cosine` or `additive`.
         attention_units: the width of the attention block's output.
@@ -39,7 +67,8 @@ class Settings:
         epochs: of each pass.
         batch_size: over all devices together.
         learning_rate: the peak. It warms up, and then falls along a cosine.
-        weight_decay: as in AdamW. The word table is exempt.
+        encoder_learning_rate: the peak for a pretrained encoder's own weights, which must move far less.
+        weight_decay: as in AdamW. The word table and a pretrained encoder are exempt.
         seed: for the first weights, the batches, dropout and any held-out examples.
         dev_map_weight: the epoch kept has the best dev macro F1 plus this times its attention's average precision.
         teacher_weight: a teacher's share of the target, where there is a gold label too.
@@ -52,35 +81,49 @@ class Settings:
     Examples:
         >>> Settings(units=64, highlight_weight=2.0, spans_only=True).epochs
         5
+        >>> Settings(encoder="hf:sentence-transformers/all-MiniLM-L6-v2").batch_size
+        16
     """
 
+    encoder: str | None = None
     units: int = 300
     attention_score: str = "general"
     attention_units: int = 128
     hidden_units: int = 300
     activation: str = "relu"
     align: bool = False
-    saturate: bool = False
+    saturate: bool = _BY_ENCODER
     spans_only: bool = False
     kept_share: float | None = None
-    train_vectors: bool = True
+    train_vectors: bool = _BY_ENCODER
     min_count: int = SEVERAL
-    dropout: float = 0.2
+    dropout: float = _BY_ENCODER
 
-    epochs: int = 5
-    batch_size: int = 128
+    epochs: int = _BY_ENCODER
+    batch_size: int = _BY_ENCODER
     learning_rate: float = 0.002
+    encoder_learning_rate: float = 0.00005
     weight_decay: float = 0.05
     seed: int = 0
-    dev_map_weight: float = 0.0
+    dev_map_weight: float = _BY_ENCODER
     teacher_weight: float = 0.7
 
-    highlight_weight: float = 0.0
+    highlight_weight: float = _BY_ENCODER
     heuristic_weight: float = 0.0
     entropy_weight: float = 0.0
     diversity_weight: float = 0.0
 
     def __post_init__(self) -> None:
+        for name, (of_bilstm, of_pretrained) in _DEFAULTS.items():
+            if getattr(self, name) is _BY_ENCODER:
+                object.__setattr__(self, name, of_bilstm if self.encoder is None else of_pretrained)
+        if self.encoder is not None:
+            is_named = isinstance(self.encoder, str) and self.encoder.startswith("hf:") and self.encoder != "hf:"
+            self._require("encoder", is_named, "hf:NAME, for a model on the Hugging Face hub, or hf:FOLDER")
+            self._require("align", not self.align, "off with a pretrained encoder, which reads a pair as one input")
+            self._require(
+                "train_vectors", not self.train_vectors, "off with a pretrained encoder, whose table is frozen"
+            )
         for name in ("units", "attention_units", "hidden_units", "epochs", "batch_size", "min_count"):
             value = getattr(self, name)
             self._require(name, isinstance(value, int) and value >= 1, "a whole number, 1 or more")
@@ -93,7 +136,8 @@ class Settings:
             "dev_map_weight",
         ):
             self._require(name, 0 <= getattr(self, name) < math.inf, "0 or more")
-        self._require("learning_rate", 0 < self.learning_rate < math.inf, "above 0")
+        for name in ("learning_rate", "encoder_learning_rate"):
+            self._require(name, 0 < getattr(self, name) < math.inf, "above 0")
         self._require("teacher_weight", 0 <= self.teacher_weight <= 1, "from 0 to 1")
         if self.kept_share is not None:
             self._require("kept_share", 0 < self.kept_share < 1, "above 0 and below 1")
@@ -130,7 +174,16 @@ class Settings:
 
 
 # These fix which weights a model has and what they mean, so a model that is continued must keep them.
-ARCHITECTURE = ("units", "attention_score", "attention_units", "hidden_units", "activation", "align", "saturate")
+ARCHITECTURE = (
+    "encoder",
+    "units",
+    "attention_score",
+    "attention_units",
+    "hidden_units",
+    "activation",
+    "align",
+    "saturate",
+)
 
 PRESETS = {
     "paper": Settings(attention_score="dot", dropout=0.25),

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 TOLERANCE, TOLERANCE_ON_A_GPU = 1e-4, 5e-3  # a GPU may round its products to ten bits
 _TRIAL_EXAMPLES = 64
+_LARGEST_FILE = 2e9  # a protocol buffer ends at 2 GiB
 _UNKNOWN_WORDS = ["zorblatt", "qüöxé", "雪豹", "🦊", "x" * 70]
 
 
@@ -60,6 +61,10 @@ def _write(model: str | Path | Classifier, draft: Path, out: Path, *, int8: bool
     model = as_classifier(model)
     if not isinstance(model, Trained) or model.folder is None:
         raise _not_ours(model.name)
+    if (size := sum(file.stat().st_size for file in model.folder.path.glob("variables/*"))) > _LARGEST_FILE:
+        raise KerasplausError(
+            f"{model.name} has {size / 1e9:.1f} GB of weights, and an ONNX file holds 2. Serve its folder instead."
+        )
 
     from kerasplaus.models.stored.onnx_graph import convert  # TensorFlow is slow to import
 

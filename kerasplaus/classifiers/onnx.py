@@ -15,9 +15,10 @@ from kerasplaus.data.task import max_tokens
 from kerasplaus.data.texts import Texts
 from kerasplaus.data.tokens import EMPTY
 from kerasplaus.data.vocabulary import UNKNOWN
+from kerasplaus.data.word_pieces import WordPieces
 from kerasplaus.errors import KerasplausError
-from kerasplaus.models.batching import tight_batches
 from kerasplaus.models.ids import BUCKETS, require_short_enough
+from kerasplaus.models.network_inputs import PieceIds, WordIds
 from kerasplaus.models.stored.folder import example_hashes
 from kerasplaus.models.stored.onnx_file import THRESHOLD, import_extra, open_file
 from kerasplaus.settings import Settings
@@ -84,20 +85,20 @@ class Exported(Trained):
 
     def compute_attention(self, texts: Texts, merge: str = "max") -> tuple[Array, Array]:
         require_short_enough(texts, align=self.settings.align)
-        ids, fields = self._token_ids(texts), self.task.fields
+        ids, fields = self._ids_of(texts), self.task.fields
         outputs = ["probabilities", *(f"{field}_attention" for field in fields)]
         options = {}
         if self.settings.spans_only:
             options[THRESHOLD] = np.array(self.threshold if self.is_spans_only else _KEEP_EVERY_WORD)
         probabilities = np.empty((len(texts), len(self.labels)), np.float32)
-        attention = np.empty(len(ids), np.float32)
+        attention = np.empty(texts.sentences.size, np.float32)
 
         def run(batch: Array) -> None:
-            inputs = dict(zip(fields, texts.pad(ids, batch), strict=True))
+            inputs = dict(zip(fields, ids.pad(batch), strict=True))
             probabilities[batch], *weights = self._file.session.run(outputs, inputs | options)
             texts.unpad(weights, batch, out=attention)
 
-        batches = tight_batches(texts, BATCH_TOKENS)
+        batches = ids.tight_batches(BATCH_TOKENS)
         if len(batches) == 1:  # starting a thread would take as long as a short sentence does
             run(batches[0])
         else:
@@ -105,14 +106,16 @@ class Exported(Trained):
                 list(threads.map(run, batches))
         return probabilities, attention
 
-    def _token_ids(self, texts: Texts) -> Array:
-        """The ids of `models.ids.token_ids`, with no TensorFlow."""
+    def _ids_of(self, texts: Texts) -> WordIds | PieceIds:
+        """What `inputs_of` gives, with no TensorFlow."""
+        if isinstance(self.vocabulary, WordPieces):
+            return PieceIds(texts, self.vocabulary)
         ids = self.vocabulary.ids_of(texts.words)
         if self.vocabulary.unknown_scale:
             for place in np.flatnonzero(ids == UNKNOWN):
                 if (word := texts.words[place]) != EMPTY:
                     ids[place] = len(self.vocabulary) + self._fingerprint(word.encode(errors="replace")) % BUCKETS
-        return ids[texts.codes]
+        return WordIds(texts, ids[texts.codes])
 
 
 class _OpenFile:

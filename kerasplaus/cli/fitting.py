@@ -8,6 +8,7 @@ import click
 
 from kerasplaus.cli import options
 from kerasplaus.cli.console import Command
+from kerasplaus.errors import KerasplausError
 from kerasplaus.settings import ACTIVATIONS, ATTENTION_SCORES, PRESETS, STRATEGIES, Settings
 
 
@@ -19,6 +20,9 @@ from kerasplaus.settings import ACTIVATIONS, ATTENTION_SCORES, PRESETS, STRATEGI
 @options.vectors
 @click.option(
     "--preset", type=click.Choice(list(PRESETS)), help="Start from a shipped model's settings, or those for reviews."
+)
+@click.option(
+    "--encoder", metavar="hf:NAME", help="Use a pretrained transformer, from the hub or a folder, and settings for it."
 )
 @click.option("--init", metavar="MODEL", help="Continue from this model's weights and settings.")
 @click.option("--attention-score", type=click.Choice(ATTENTION_SCORES))
@@ -34,6 +38,7 @@ from kerasplaus.settings import ACTIVATIONS, ATTENTION_SCORES, PRESETS, STRATEGI
 @click.option("--epochs", type=int)
 @click.option("--batch-size", type=int, help="Over all devices together.")
 @click.option("--learning-rate", type=float, help="The peak of the schedule.")
+@click.option("--encoder-learning-rate", type=float, help="The peak for the weights of --encoder.")
 @click.option("--weight-decay", type=float)
 @click.option(
     "--highlight-weight",
@@ -58,7 +63,7 @@ def fit(preset: str | None, **given: Any) -> None:
     from kerasplaus.training.fit import beginning, fit
 
     changes = {field.name: given.pop(field.name, None) for field in dataclasses.fields(Settings)}
-    base = Settings()
+    base = Settings(encoder=changes["encoder"])
     begun = beginning(Path(given["out"]), resume=given["resume"], overwrite=given["overwrite"])
     if preset:
         base = PRESETS[preset]
@@ -68,11 +73,25 @@ def fit(preset: str | None, **given: Any) -> None:
         base = read_folder(given["init"]).settings.inherited()
         if base.spans_only or not changes["spans_only"]:  # a new selector starts from nothing, and needs the full step
             base = base.continued()
+    if changes["encoder"] or base.encoder:
+        _require_unset(
+            "the BiLSTM", {"--preset": preset, "--units": changes["units"], "--min-count": changes["min_count"]}
+        )
+    else:
+        _require_unset("a model with an --encoder", {"--encoder-learning-rate": changes["encoder_learning_rate"]})
+    if changes["encoder"] and given["init"] and not base.encoder:
+        raise KerasplausError(f"{given['init']} has a BiLSTM, and must keep it. Leave out --init, or --encoder.")
     if changes["spans_only"] is False:
         base = dataclasses.replace(base, kept_share=None)
     settings = dataclasses.replace(base, **{name: value for name, value in changes.items() if value is not None})
     model: Any = fit(settings=settings, **given)
     click.echo(f"Model: {click.format_filename(model.path)} ({_dev_results(model.folder.training)})")
+
+
+def _require_unset(meant_for: str, options: dict[str, Any]) -> None:
+    for option, value in options.items():
+        if value is not None:
+            raise KerasplausError(f"{option} is only for {meant_for}. Leave it out.")
 
 
 def _dev_results(training: dict[str, Any]) -> str:

@@ -15,8 +15,8 @@ class KeepSpans(keras.layers.Layer):
     A token is kept if its attention, rescaled from 0 to 1 within its sentence, is above `threshold`. The first of a
     sentence's top tokens is always kept. The next layer learns neither where they stood nor what they weighed.
 
-    Takes `[ids, attention]`, both (batch, time), with id 0 as padding. Returns the kept ids, closed up and padded
-    again, and (batch, time) flags that are true where a token was kept.
+    Takes `[ids, attention]`, both (batch, time), with id 0 as padding. The ids may have a third axis, for each token's
+    pieces. Returns the kept ids, closed up and padded again, and (batch, time) flags that are true at the kept tokens.
 
     >>> ids, kept = KeepSpans(0.5)([tf.constant([[7, 8, 9, 0]]), tf.constant([[0.5, 0.1, 0.4, 0.0]])])
     >>> ids.numpy(), kept.numpy()
@@ -30,7 +30,7 @@ class KeepSpans(keras.layers.Layer):
 
     def call(self, inputs: list[Tensor]) -> list[Tensor]:
         ids, attention = inputs
-        real, weights = ids != 0, tf.cast(attention, tf.float64)  # as in Python, so that both keep the same words
+        real, weights = is_token(ids), tf.cast(attention, tf.float64)  # as in Python, so that both keep the same words
         above = weights - tf.reduce_min(tf.where(real, weights, 1), axis=1, keepdims=True)
         highest = tf.reduce_max(tf.where(real, above, 0), axis=1, keepdims=True)
         is_top = real & (above == highest)
@@ -39,8 +39,14 @@ class KeepSpans(keras.layers.Layer):
         return [tf.ragged.boolean_mask(ids, kept).to_tensor(), kept]
 
     def compute_output_spec(self, inputs: list[Tensor]) -> list[Tensor]:
-        ids, _ = inputs
-        return [keras.KerasTensor((ids.shape[0], None), ids.dtype), keras.KerasTensor(ids.shape, "bool")]
+        ids, attention = inputs
+        kept_ids = keras.KerasTensor((ids.shape[0], None, *ids.shape[2:]), ids.dtype)
+        return [kept_ids, keras.KerasTensor(attention.shape, "bool")]
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "threshold": self.threshold}
+
+
+def is_token(ids: Tensor) -> Tensor:
+    """(batch, time), false at padding, from the ids of tokens or of their pieces."""
+    return (ids if len(ids.shape) == 2 else ids[:, :, 0]) != 0

@@ -1,5 +1,6 @@
 """Which examples go through our network together."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ _POOL = 50
 ROOM_PER_ROW = 256
 ROOM = 128 * ROOM_PER_ROW  # for a batch of up to 128 rows, in the units of `row_cost`
 _GRADIENT_ROOM = 4096  # the way back needs every gate of every LSTM step, so less fits than in inference
+_PIECES_PER_ROW = 80  # in training a transformer, where a piece may take a megabyte
 _FEWEST_ROWS = 32  # of a tight batch: a step of the LSTM costs nearly as much for one row
 
 
@@ -66,6 +68,23 @@ def tight_batches(texts: Texts, tokens: int) -> list[Array]:
     order = np.lexsort((np.where(first % 2, -last, last), first))
     sizes = np.minimum(texts.examples.lengths[order], tokens // _FEWEST_ROWS)
     return _within([order[part] for part in in_parts(sizes, tokens)], texts, ROOM)
+
+
+def shuffled_by_size(sizes: Array, batch_size: int, rng: np.random.Generator) -> list[Array]:
+    """Batches to train a transformer on. It pays for padding as for text, so they have like `sizes`, in pieces.
+
+    The way back needs all that every layer computed, so a batch of long examples is split into equal parts.
+
+    >>> sorted(map(len, shuffled_by_size(np.array([5, 2, 3, 6, 200, 150]), 2, np.random.default_rng(0))))
+    [1, 1, 2, 2]
+    """
+    turn = rng.permutation(len(sizes))
+    order = np.lexsort((turn, sizes, turn // (_POOL * batch_size)))
+    batches = []
+    for batch in np.split(order, range(batch_size, len(order), batch_size)):
+        rows = max(_PIECES_PER_ROW * batch_size // sizes[batch].max(), 1)
+        batches += np.array_split(batch, math.ceil(len(batch) / rows))
+    return [batches[i] for i in rng.permutation(len(batches))]
 
 
 def _within(batches: list[Array], texts: Texts, room: int) -> list[Array]:

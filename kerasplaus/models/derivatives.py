@@ -14,7 +14,7 @@ from kerasplaus.backend import in_float32
 from kerasplaus.data.vocabulary import PADDING
 from kerasplaus.layers.attention_parts import Tensor, unit_length
 from kerasplaus.layers.rereader import read_vectors
-from kerasplaus.models.views import deciding_part, named_outputs, per_field
+from kerasplaus.models.views import deciding_part, encoded, ids_per_field, maps_per_field, named_outputs
 
 _CLASSES = tf.TensorSpec((None,), tf.int32)
 
@@ -23,7 +23,7 @@ def build_slopes(model: keras.Model) -> Any:
     """With every word vector multiplied by `scale`: the probability, and its slope along each token's own scale."""
     look_up, probability = model.get_layer("encoder").look_up, _from_vectors(model)
 
-    @tf.function(input_signature=[per_field(model), _CLASSES, tf.TensorSpec(())], autograph=False)
+    @tf.function(input_signature=[ids_per_field(model), _CLASSES, tf.TensorSpec(())], autograph=False)
     @in_float32()
     def slopes(ids: list[Tensor], classes: Tensor, scale: Tensor) -> tuple[Tensor, list[Tensor]]:
         vectors = [look_up(field) for field in ids]
@@ -43,7 +43,7 @@ def build_norms(model: keras.Model) -> Any:
     """The length of the probability's gradient by each token's word vector."""
     look_up, probability = model.get_layer("encoder").look_up, _from_vectors(model)
 
-    @tf.function(input_signature=[per_field(model), _CLASSES], autograph=False)
+    @tf.function(input_signature=[ids_per_field(model), _CLASSES], autograph=False)
     @in_float32()
     def norms(ids: list[Tensor], classes: Tensor) -> list[Tensor]:
         vectors = [look_up(field) for field in ids]
@@ -57,10 +57,10 @@ def build_norms(model: keras.Model) -> Any:
 
 def build_attention_slopes(model: keras.Model) -> Any:
     """Each token's attention α times the probability's slope along it. It takes the states and α as well."""
-    decide, maps = deciding_part(model), per_field(model, "float32")
-    states = [tf.TensorSpec(each.shape) for each in named_outputs(model, "states")]
+    decide, maps = deciding_part(model), maps_per_field(model)
+    states = [tf.TensorSpec(each.shape) for each in encoded(model)]
 
-    @tf.function(input_signature=[per_field(model), states, maps, _CLASSES], autograph=False)
+    @tf.function(input_signature=[ids_per_field(model), states, maps, _CLASSES], autograph=False)
     @in_float32()
     def products(ids: list[Tensor], states: list[Tensor], attention: list[Tensor], classes: Tensor) -> list[Tensor]:
         with tf.GradientTape(watch_accessed_variables=False) as tape:

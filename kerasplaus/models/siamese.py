@@ -29,14 +29,18 @@ def classify(ids: list[Tensor], encoder: PackedEncoder, settings: Settings, task
     # The crossing: each sentence's query is the other's last state. A single text's is its own.
     queries = lasts[::-1]
 
-    weigh, pool = shared_attention(width, settings)
+    weigh, pool = shared_attention(width, settings, token_term=settings.align)
     weights = [weigh([h, mask, query]) for h, mask, query in zip(states, masks, queries, strict=True)]
     weights = named("attention", task.fields, weights)
     vectors = [pool([h, alpha, last]) for h, alpha, last in zip(states, weights, lasts, strict=True)]
     if settings.align:
         p, q = vectors
         vectors += [ops.abs(p - q), p * q]
+    return label_of(vectors, settings, task)
 
+
+def label_of(vectors: list[Tensor], settings: Settings, task: Task) -> Tensor:
+    """The classifier: from the attention vectors to the probability of each label."""
     features = layers.Concatenate(name="features")(vectors)
     hidden = layers.Dropout(settings.dropout, name="features_dropout")(features)
     hidden = layers.Dense(settings.hidden_units, activation=settings.activation, name="hidden")(hidden)
@@ -44,14 +48,14 @@ def classify(ids: list[Tensor], encoder: PackedEncoder, settings: Settings, task
     return layers.Softmax(name="probabilities")(logits)
 
 
-def shared_attention(width: int, settings: Settings) -> tuple[keras.Model, keras.Model]:
+def shared_attention(width: int, settings: Settings, *, token_term: bool) -> tuple[keras.Model, keras.Model]:
     """The block's two halves as models, so that two sentences can share them and the map between them can be read."""
     block = Block(
         width,
         score=settings.attention_score,
         units=settings.attention_units,
         project_query=True,
-        token_term=settings.align,
+        token_term=token_term,
         saturate=settings.saturate,
     )
     states = keras.Input((None, width), name="states")

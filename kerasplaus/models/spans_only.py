@@ -14,7 +14,7 @@ def join_passes(selector: keras.Model, reader: keras.Model, threshold: float) ->
     `named_outputs` finds each field's `attention`, and as `kept` the two outputs of its `KeepSpans`.
     """
     fields = tuple(each.name for each in reader.inputs)
-    ids = [keras.Input((None,), dtype="int32", name=field) for field in fields]
+    ids = [keras.Input(each.shape[1:], dtype="int32", name=each.name) for each in reader.inputs]
     attention = named("attention", fields, keras.tree.flatten(selector(ids)))
     kept_ids = [
         KeepSpans(threshold, name=f"{field}_kept")([own, weights])[0]

@@ -9,6 +9,8 @@ from keras import layers
 from kerasplaus.arrays import Array
 from kerasplaus.layers.attention_parts import Tensor
 
+SUMMARY = "summary"  # the layer that names a pretrained encoder's state for the whole example
+
 
 def named(what: str, fields: tuple[str, ...], tensors: list[Tensor]) -> list[Tensor]:
     """A shared layer has an output for each field, and one name. These name each, as in `premise_attention`."""
@@ -24,14 +26,24 @@ def named_outputs(model: keras.Model, what: str) -> list[Tensor]:
     return [model.get_layer(f"{field.name}_{what}").output for field in model.inputs]
 
 
+def encoded(model: keras.Model) -> list[Tensor]:
+    """All that the attention block is given: each field's states, and then a pretrained encoder's summary."""
+    return [*named_outputs(model, "states"), *(layer.output for layer in model.layers if layer.name == SUMMARY)]
+
+
+def aligns(model: keras.Model) -> bool:
+    """Whether it compares a pair's sentences word by word."""
+    return any(layer.name == "alignment" for layer in model.layers)
+
+
 def attention_submodel(model: keras.Model) -> keras.Model:
     """The same inputs and weights → each field's α: the very maps that the classifier used."""
     return keras.Model(model.inputs, named_outputs(model, "attention"), name="attention")
 
 
 def deciding_part(model: keras.Model) -> keras.Model:
-    """The end of the model: each field's ids, then each one's states, then each one's α → the probabilities."""
-    given = [each for what in ("ids", "states", "attention") for each in named_outputs(model, what)]
+    """The end of the model: each field's ids, then what is `encoded`, then each field's α → the probabilities."""
+    given = [*named_outputs(model, "ids"), *encoded(model), *named_outputs(model, "attention")]
     return keras.Model(given, model.outputs[0])
 
 
@@ -50,6 +62,10 @@ def embedding_table(model: keras.Model) -> keras.Variable:
     return model.get_layer("encoder").embedding.embeddings
 
 
-def per_field(model: keras.Model, dtype: str = "int32") -> list[tf.TensorSpec]:
+def ids_per_field(model: keras.Model) -> list[tf.TensorSpec]:
     """Open shapes, so that a function is traced once and not for every sentence length."""
-    return [tf.TensorSpec((None, None), dtype)] * len(model.inputs)
+    return [tf.TensorSpec(field.shape, tf.int32) for field in model.inputs]
+
+
+def maps_per_field(model: keras.Model) -> list[tf.TensorSpec]:
+    return [tf.TensorSpec((None, None))] * len(model.inputs)

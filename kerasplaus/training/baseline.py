@@ -34,12 +34,13 @@ def baseline_accuracy(texts: Texts, labels: Array, dev: Texts, dev_labels: Array
     return {"baseline_accuracy": float((predicted == dev_labels).mean()), "baseline_examples": len(chosen)}
 
 
-def say_if_behind(accuracy: float, baseline: Numbers, texts: Texts) -> None:
+def say_if_behind(accuracy: float, baseline: Numbers, texts: Texts, settings: Settings) -> None:
     if accuracy >= baseline["baseline_accuracy"]:
         return
+    first = "another --encoder" if settings.encoder else "a pretrained --encoder, --vectors for your language"
     log.warning(
         f"The model is behind its baseline on dev: {accuracy:.3f}, against {baseline['baseline_accuracy']:.3f} for "
-        f"TF-IDF with logistic regression. Try --vectors for your language, more epochs or more {noun(texts.fields)}s."
+        f"TF-IDF with logistic regression. Try {first}, more epochs or more {noun(texts.fields)}s."
     )
 
 

@@ -14,6 +14,7 @@ from kerasplaus.arrays import Array
 from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.errors import KerasplausError
 from kerasplaus.files import replacing
+from kerasplaus.models.network_inputs import Lexicon
 from kerasplaus.models.stored.folder import holds_model, read_folder
 from kerasplaus.models.stored.migrations import checkpoint_record, stored_settings
 from kerasplaus.settings import Settings
@@ -58,12 +59,13 @@ class Begun:
     format: int
     run: dict[str, Any]
     settings: Settings
-    vocabulary: Vocabulary | None
+    vocabulary: Lexicon | None
 
 
-def save_checkpoint(progress: Progress, vocabulary: Vocabulary, folder: Path) -> None:
+def save_checkpoint(progress: Progress, vocabulary: Lexicon, folder: Path) -> None:
     record = {"format": FORMAT, "run": progress.run, "history": progress.history, "stopped": progress.stopped}
-    record["vocabulary"] = {"words": vocabulary.words, "unknown_scale": vocabulary.unknown_scale}
+    if isinstance(vocabulary, Vocabulary):  # a pretrained encoder's pieces owe nothing to the data
+        record["vocabulary"] = {"words": vocabulary.words, "unknown_scale": vocabulary.unknown_scale}
     lists = {"state": progress.state, "best": progress.best}
     if progress.selector:
         record["selector_history"] = progress.selector.history

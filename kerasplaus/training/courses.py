@@ -63,14 +63,14 @@ def reader_course(
 ) -> Course:
     """It learns the labels of all the examples, from the words that the finished selector keeps.
 
-    Cut down to their spans, a few thousand examples leave little to learn from. So it then sees each of them three
-    times an epoch: as it will be read, with a few more words, and with a few less.
+    Cut down to their spans, a few thousand examples leave little to learn from. So a BiLSTM then sees each of them
+    three times an epoch: as it will be read, with a few more words, and with a few less.
     """
     selector_start, start = starts
     network, _ = selector_start.build(settings, examples.task)
     assign_weights(network, selector.best)
     marker, threshold = Selector(network, start.vocabulary), threshold_of(selector, settings)
-    factors = _THRESHOLD_FACTORS if len(examples.texts) < _FEW_EXAMPLES else (1.0,)
+    factors = _THRESHOLD_FACTORS if len(examples.texts) < _FEW_EXAMPLES and not settings.encoder else (1.0,)
     examples = _spans_of(examples, marker, [factor * threshold for factor in factors])
     dev = _spans_of(dev, marker, [threshold])
     settings = replace(settings, highlight_weight=0.0, heuristic_weight=0.0, entropy_weight=0.0, diversity_weight=0.0)

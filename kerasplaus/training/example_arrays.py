@@ -1,6 +1,7 @@
 """Training examples as arrays, and the batches that are cut from them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,15 +10,14 @@ from kerasplaus.arrays import Array
 from kerasplaus.data.task import Task
 from kerasplaus.data.texts import Highlights, Texts
 from kerasplaus.data.vectors import WordVectors
-from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.maps.heuristic import Similarity
-from kerasplaus.models.ids import token_ids
+from kerasplaus.models.network_inputs import Lexicon, PieceIds, WordIds, inputs_of
 from kerasplaus.settings import Settings
 from kerasplaus.training.splits import Split
 
 
 class Batch(NamedTuple):
-    """`labels` is the target, (batch, labels). The lists have (batch, time) for each field."""
+    """`labels` is the target, (batch, labels). The lists have a padded array for each field."""
 
     labels: Any
     ids: list[Any]
@@ -31,17 +31,17 @@ class Examples:
 
     task: Task
     texts: Texts
+    vocabulary: Lexicon
     labels: Array  # the gold label, or else the teacher's likeliest, or -1 where a selector must not know it
     soft: Array | None  # (examples, labels): the targets, where a teacher has a say in them
     is_annotated: Array  # whether anyone saw the token's sentence
-    ids: Array
     first_annotator: Array  # whether they marked the token
     highlights: Array  # the share of annotators who marked it, or else the teacher's map, or else 0
     heuristic: Array
 
     @classmethod
     def of(
-        cls, split: Split, vocabulary: Vocabulary, settings: Settings, vectors: WordVectors | None = None
+        cls, split: Split, vocabulary: Lexicon, settings: Settings, vectors: WordVectors | None = None
     ) -> "Examples":
         """Without `vectors` the heuristic is left at zero."""
         task, texts = split.task, split.texts
@@ -60,8 +60,7 @@ class Examples:
         heuristic = np.zeros(texts.sentences.size, np.float32)
         if vectors is not None:
             heuristic[:] = Similarity.of(texts, vectors).heuristic
-        ids = token_ids(texts, vocabulary)
-        examples = cls(task, texts, labels, soft, marks.annotated, ids, marks.marks[0], highlights, heuristic)
+        examples = cls(task, texts, vocabulary, labels, soft, marks.annotated, marks.marks[0], highlights, heuristic)
         if not settings.spans_only:  # no similar word explains a neutral pair; but a selector must not be told that
             heuristic[~texts.examples.spread(examples.is_explained)] = 0
         return examples
@@ -71,9 +70,14 @@ class Examples:
         """Whether each example has one of the labels that words of every field explain."""
         return np.isin(self.labels, self.task.numbers(self.task.explained_labels))
 
+    @cached_property
+    def inputs(self) -> WordIds | PieceIds:
+        return inputs_of(self.texts, self.vocabulary)
+
     def batch(self, numbers: Array) -> Batch:
-        padded = (self.texts.pad(values, numbers) for values in (self.ids, self.highlights, self.heuristic))
-        return Batch(_one_hot(self.labels[numbers], self.task) if self.soft is None else self.soft[numbers], *padded)
+        targets = _one_hot(self.labels[numbers], self.task) if self.soft is None else self.soft[numbers]
+        maps = (self.texts.pad(values, numbers) for values in (self.highlights, self.heuristic))
+        return Batch(targets, self.inputs.pad(numbers), *maps)
 
     def without_labels(self) -> "Examples":
         """All that a selector may know."""
@@ -92,8 +96,7 @@ class Examples:
 
     def _with_tokens(self, texts: Texts, tokens: Array) -> "Examples":
         arrays = {
-            name: getattr(self, name)[tokens]
-            for name in ("is_annotated", "ids", "first_annotator", "highlights", "heuristic")
+            name: getattr(self, name)[tokens] for name in ("is_annotated", "first_annotator", "highlights", "heuristic")
         }
         return replace(self, texts=texts, **arrays)
 

@@ -20,12 +20,15 @@ from kerasplaus.models.stored.migrations import IN_DEV, run_record
 from kerasplaus.reading.pretrained_vectors import load_vectors
 from kerasplaus.reading.sources import Source
 from kerasplaus.resuming import unfinished
-from kerasplaus.settings import ARCHITECTURE, Settings, Suggested
+from kerasplaus.settings import ARCHITECTURE, Settings, Suggested, Usual
+from kerasplaus.training.backbone_files import BackboneFiles
 from kerasplaus.training.checkpoints import CHECKPOINT, Begun, read_beginning
 from kerasplaus.training.earlier_runs import keeping_earlier_defaults, read_parent
 from kerasplaus.training.splits import Split, nothing_to_teach, read_splits
 
 log = logging.getLogger(__name__)
+
+_LITTLE_DATA = 1000  # examples. With fewer, the usual epochs of a pretrained encoder are too few steps
 
 
 def fit(
@@ -87,6 +90,8 @@ def fit(
     if begun:
         settings = keeping_earlier_defaults(settings or begun.settings, begun.settings)
     settings = _settings_for(settings, parent)
+    if settings.encoder and vectors != "bundled" and not settings.heuristic_weight:
+        raise KerasplausError("A pretrained encoder has vectors of its own. Leave out --vectors, or --encoder.")
     chief = True
     # Only TensorFlow can tell which of several workers writes. Once it is imported, the caller may be in a scope too.
     if strategy not in ("auto", "mirrored") or "tensorflow" in sys.modules:
@@ -112,6 +117,9 @@ def fit(
         dropped = _idle_weights(settings, training, begun)
         if dropped:
             settings = replace(settings, highlight_weight=0.0)
+        if isinstance(settings.epochs, Usual):
+            settings = replace(settings, epochs=settings.epochs * (2 if len(training.texts) < _LITTLE_DATA else 1))
+        encoder_files = _encoder_files(settings, parent)
 
         require_eager_tensorflow()
         from kerasplaus.classifiers.ours.opening import open_folder
@@ -125,7 +133,7 @@ def fit(
         require_short_enough(training.texts, align=settings.align, name="The training data")
         require_short_enough(held.texts, align=settings.align, name="The dev data")
         watchers = checked_callbacks(callbacks or [], judges_attention=held.has_maps and not settings.spans_only)
-        run = TrainingRun(out, settings, training, held, word_vectors, parent, watchers, begun, dropped)
+        run = TrainingRun(out, settings, training, held, word_vectors, parent, watchers, begun, dropped, encoder_files)
         run.carry_out(choose_strategy(strategy))
         return open_folder(read_folder(out))
 
@@ -169,6 +177,13 @@ def _idle_weights(settings: Settings, training: Split, begun: Begun | None) -> d
         )
     log.warning(f"No training example has highlights, so the map is not taught: the weight of {weight:g} is dropped.")
     return {"highlight_weight": float(weight)}
+
+
+def _encoder_files(settings: Settings, parent: ModelFolder | None) -> BackboneFiles | None:
+    """A model to continue has its encoder in it. Only a selector that it lacks needs the original again."""
+    if not settings.encoder or (parent and parent.settings.spans_only == settings.spans_only):
+        return None
+    return BackboneFiles.find(settings.encoder)
 
 
 def _vectors_for(source: str | Path, training: Split, dev: Split, encoding: str | None) -> WordVectors:

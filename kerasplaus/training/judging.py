@@ -8,11 +8,11 @@ from sklearn.metrics import f1_score
 
 from kerasplaus.arrays import Array, Numbers, number_or_none
 from kerasplaus.classifiers.ours.one_pass import Network
-from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.metrics import pooled
 from kerasplaus.metrics.calibration import best_temperature
 from kerasplaus.metrics.kept import kept_tokens
 from kerasplaus.metrics.scaling import min_max
+from kerasplaus.models.network_inputs import Lexicon
 from kerasplaus.models.selector import Selector
 from kerasplaus.models.stored.folder import usual_threshold
 from kerasplaus.settings import Settings
@@ -21,7 +21,7 @@ from kerasplaus.training.example_arrays import Examples
 Judge = Callable[[], Numbers]  # it raises FloatingPointError if the network's answers are not finite
 
 
-def judge_of_classifier(model: keras.Model, vocabulary: Vocabulary, dev: Examples) -> Judge:
+def judge_of_classifier(model: keras.Model, vocabulary: Lexicon, dev: Examples) -> Judge:
     """Its labels, and its attention against annotator 1 on the labels for which every field is marked."""
     network = Network(model, vocabulary, dev.task)
 
@@ -44,7 +44,7 @@ def judge_of_classifier(model: keras.Model, vocabulary: Vocabulary, dev: Example
     return judge
 
 
-def judge_of_selector(model: keras.Model, vocabulary: Vocabulary, dev: Examples, settings: Settings) -> Judge:
+def judge_of_selector(model: keras.Model, vocabulary: Lexicon, dev: Examples, settings: Settings) -> Judge:
     """Its attention against annotator 1, on every sentence in which they marked a word, whatever its label."""
     selector, sentences = Selector(model, vocabulary), dev.texts.sentences
     scored = sentences.spread(sentences.max(dev.first_annotator))

@@ -1,5 +1,6 @@
 """The epochs of one network: train, measure on dev, remember the best, checkpoint."""
 
+import gc
 import logging
 import math
 import time
@@ -10,11 +11,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from kerasplaus.arrays import Numbers
+from kerasplaus.arrays import Array, Numbers
 from kerasplaus.data.task import noun
 from kerasplaus.errors import KerasplausError
-from kerasplaus.models.batching import plan_batches
-from kerasplaus.models.views import weights_in_order
+from kerasplaus.models.views import embedding_table, weights_in_order
 from kerasplaus.progress import tracked
 from kerasplaus.settings import Settings
 from kerasplaus.training.callbacks import logs_of
@@ -49,8 +49,11 @@ def train(
     epochs = range(len(progress.history) + 1, settings.epochs + 1)
     if progress.stopped or not epochs:
         return
+    free_memory(settings)
     keras.utils.set_random_seed(settings.seed)
     steps = math.ceil(len(examples.texts) / settings.batch_size)
+    if settings.encoder:  # long texts split most of its batches, and the schedule must not end early
+        steps = len(_batches_of(course, epoch=1))
     with strategy.scope():
         model, first_row = course.start.build(settings, examples.task)
         optimizer = _optimizer(model, settings, first_row, settings.epochs * steps)
@@ -76,9 +79,10 @@ def train(
         rate = len(examples.texts) / (time.perf_counter() - began)
 
         progress.history.append(entry)
-        progress.state = [variable.numpy() for variable in state]
+        progress.state.clear()  # or two copies would be in memory at once
+        progress.state += _values(state, model, course)
         if progress.best_epoch == epoch:
-            progress.best = [variable.numpy() for variable in weights_in_order(model)]
+            progress.best = _values(weights_in_order(model), model, course)
         after_epoch()  # before the callbacks, so that one which fails costs no epoch
         log.info(f"{name}: {_in_words(entry)} ({rate:,.0f} {noun(examples.task.fields)}s/s)")
 
@@ -94,18 +98,33 @@ def _train_one_epoch(
     course: Course, step: Callable[..., tf.Tensor], callbacks: keras.callbacks.CallbackList, epoch: int, name: str
 ) -> float:
     """The mean loss."""
-    settings, examples = course.settings, course.examples
-    # The order depends on the seed and the epoch alone, so workers agree on it and a resumed run repeats it.
-    batches = plan_batches(examples.texts, settings.batch_size, np.random.default_rng([settings.seed, epoch]))
     total, seen = 0.0, 0
-    for number, batch in enumerate(tracked(batches, name, "batches")):
+    for number, batch in enumerate(tracked(_batches_of(course, epoch), name, "batches")):
         callbacks.on_train_batch_begin(number)
-        total += float(step(examples.batch(batch))) * len(batch)
+        total += float(step(course.examples.batch(batch))) * len(batch)
         seen += len(batch)
         if not math.isfinite(total):
             raise FloatingPointError(total)
         callbacks.on_train_batch_end(number, {"loss": total / seen})
     return total / seen
+
+
+def free_memory(settings: Settings) -> None:
+    """Keras models hold circles of references, so finished ones linger. That matters only if they are large."""
+    if settings.encoder:
+        gc.collect()
+
+
+def _values(variables: Sequence[keras.Variable], model: keras.Model, course: Course) -> list[Array]:
+    """Copies, but for a pretrained encoder's table, which never moves and may be most of the model."""
+    frozen = embedding_table(model) if course.settings.encoder else None
+    return [course.start.table if variable is frozen else variable.numpy() for variable in variables]
+
+
+def _batches_of(course: Course, epoch: int) -> list[Array]:
+    """The order depends on the seed and the epoch alone, so workers agree on it and a resumed run repeats it."""
+    settings = course.settings
+    return course.examples.inputs.batches(settings.batch_size, np.random.default_rng([settings.seed, epoch]))
 
 
 def _optimizer(model: keras.Model, settings: Settings, first_row: int, steps: int) -> LazyAdam:
@@ -114,8 +133,11 @@ def _optimizer(model: keras.Model, settings: Settings, first_row: int, steps: in
     schedule = keras.optimizers.schedules.CosineDecay(
         peak / warmup, max(steps - warmup, 1), alpha=0.01, warmup_target=peak, warmup_steps=warmup
     )
-    optimizer = LazyAdam(schedule, first_row=first_row, weight_decay=settings.weight_decay)
-    optimizer.exclude_from_weight_decay(var_names=["embeddings", "bias", "cosine_scale"])
+    pretrained = model.get_layer("encoder").trainable_weights if settings.encoder else []
+    slow, pace = set(map(id, pretrained)), settings.encoder_learning_rate / peak
+    paces = [pace if id(weight) in slow else 1.0 for weight in model.trainable_weights]
+    optimizer = LazyAdam(schedule, first_row=first_row, paces=paces, weight_decay=settings.weight_decay)
+    optimizer.exclude_from_weight_decay(pretrained, var_names=["embeddings", "bias", "cosine_scale"])
     optimizer.build(model.trainable_weights)
     return optimizer
 

@@ -32,10 +32,10 @@ def choose_vocabulary(
             f"{vectors.name} has vectors of size {size}, and the model to continue has {parent.vector_size}. "
             "Pass the --vectors that it was trained with."
         )
-    if begun and begun.vocabulary:
+    if begun and isinstance(begun.vocabulary, Vocabulary):
         return begun.vocabulary
 
-    if parent is not None:
+    if parent is not None and isinstance(parent.vocabulary, Vocabulary):
         first_words, unknown_scale = parent.vocabulary.words, parent.vocabulary.unknown_scale or unknown_scale
     else:
         public = vectors if begun else load_vectors("bundled")  # of a file, the data chose which words were read

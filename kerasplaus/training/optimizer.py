@@ -1,5 +1,6 @@
 """Adam, made quick for a model that is mostly a word table."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -13,11 +14,12 @@ class LazyAdam(keras.optimizers.Adam):
 
     A batch uses a few hundred of some 30,000 rows, and moving them all costs more than the rest of the step.
     Rows below `first_row` never move, which lets new words learn while the pretrained ones stay frozen.
+    `paces` has a factor on the learning rate for each variable, in the order given to `build`. By default all are 1.
     """
 
-    def __init__(self, learning_rate: Any, *, first_row: int = 0, **kwargs: Any) -> None:
+    def __init__(self, learning_rate: Any, *, first_row: int = 0, paces: Sequence[float] = (), **kwargs: Any) -> None:
         super().__init__(learning_rate, **kwargs)
-        self.first_row = first_row
+        self.first_row, self.paces = first_row, tuple(paces)
 
     def update_step(self, gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
         slot = self._get_variable_index(variable)
@@ -26,6 +28,8 @@ class LazyAdam(keras.optimizers.Adam):
         step = tf.cast(self.iterations + 1, tf.float32)
         beta_1_power, beta_2_power = self.beta_1**step, self.beta_2**step
         rate = tf.cast(learning_rate, tf.float32)
+        if self.paces:
+            rate *= self.paces[slot]
 
         if not isinstance(gradient, tf.IndexedSlices):
             tf.raw_ops.ResourceApplyAdam(

@@ -18,16 +18,17 @@ from kerasplaus.arrays import Numbers, hash_of_weights
 from kerasplaus.backend import in_float32
 from kerasplaus.data.task import noun
 from kerasplaus.data.vectors import WordVectors
-from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.drawing.saving import save_figure
 from kerasplaus.drawing.training_curve import draw_training_curve
 from kerasplaus.errors import KerasplausError, listed
 from kerasplaus.files import publishing
-from kerasplaus.models.stored.folder import CURVE, KEYS, ModelFolder, example_hashes
+from kerasplaus.models.network_inputs import Lexicon
+from kerasplaus.models.stored.folder import CURVE, KEYS, PIECES, WORDS, ModelFolder, example_hashes
 from kerasplaus.models.stored.migrations import IN_DEV, run_record
 from kerasplaus.models.stored.saved_model import export
 from kerasplaus.resuming import cannot_resume, require_same_run
 from kerasplaus.settings import Settings
+from kerasplaus.training.backbone_files import BackboneFiles
 from kerasplaus.training.baseline import baseline_accuracy, say_if_behind
 from kerasplaus.training.checkpoints import (
     CHECKPOINT,
@@ -39,9 +40,9 @@ from kerasplaus.training.checkpoints import (
 from kerasplaus.training.courses import reader_course, selector_course, threshold_of
 from kerasplaus.training.example_arrays import Examples
 from kerasplaus.training.judging import judge_of_classifier
-from kerasplaus.training.loop import Course, train
+from kerasplaus.training.loop import Course, free_memory, train
 from kerasplaus.training.splits import Split
-from kerasplaus.training.starting_point import StartingPoint, plan_starting_points
+from kerasplaus.training.starting_point import StartingPoint, plan_pretrained_starts, plan_starting_points
 from kerasplaus.training.strategies import all_agree, describe_devices, is_chief
 
 log = logging.getLogger(__name__)
@@ -60,11 +61,15 @@ class TrainingRun:
     callbacks: Sequence[keras.callbacks.Callback] = ()
     begun: Begun | None = None  # of the run that this one resumes
     dropped: Mapping[str, float] = field(default_factory=dict)  # suggested weights that had nothing to act on
+    encoder_files: BackboneFiles | None = None  # of a pretrained encoder, unless the parent has all that is needed
 
     @in_float32()
     def carry_out(self, strategy: tf.distribute.Strategy) -> None:
         out = self.out
-        starts = plan_starting_points(self.training.texts, self.vectors, self.settings, self.parent, self.begun)
+        if self.settings.encoder:
+            starts = plan_pretrained_starts(self.encoder_files, self.settings, self.training.task, self.parent)
+        else:
+            starts = plan_starting_points(self.training.texts, self.vectors, self.settings, self.parent, self.begun)
         identity = self._identity(starts)
         progress = Progress(identity, selector=Progress(identity) if self.settings.spans_only else None)
         if self.begun and (out / CHECKPOINT).exists():
@@ -83,19 +88,20 @@ class TrainingRun:
             if is_chief(strategy):
                 baseline = baseline_accuracy(examples.texts, examples.labels, dev.texts, dev.labels, self.settings)
                 self._publish(starts[-1], progress, baseline)
-                say_if_behind(progress.best_entry["dev_accuracy"], baseline, examples.texts)
+                say_if_behind(progress.best_entry["dev_accuracy"], baseline, examples.texts, self.settings)
             all_agree(strategy, 0)  # the other workers wait here for the chief's folder
         except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
             raise KerasplausError("Lost contact with another worker. Start them all again with --resume.") from error
         except tf.errors.ResourceExhaustedError as error:
-            raise KerasplausError("Out of memory. Lower --batch-size or --units.") from error
+            smaller = "use a smaller --encoder" if self.settings.encoder else "--units"
+            raise KerasplausError(f"Out of memory. Lower --batch-size, or {smaller}.") from error
 
         if unused := progress.best_entry.get("never_predicted"):
             log.warning(
                 f"On dev the model never predicts {listed(unused)}. Train it for more epochs, or on more such examples."
             )
 
-    def _examples(self, vocabulary: Vocabulary) -> tuple[Examples, Examples]:
+    def _examples(self, vocabulary: Lexicon) -> tuple[Examples, Examples]:
         """Those to train on, and those of dev."""
         vectors = self.vectors if self.settings.heuristic_weight else None
         return Examples.of(self.training, vocabulary, self.settings, vectors), Examples.of(
@@ -111,7 +117,8 @@ class TrainingRun:
         strategy: tf.distribute.Strategy,
     ) -> None:
         settings, vocabulary = self.settings, starts[0].vocabulary
-        log.info(f"Training on {len(examples.texts):,} {noun(examples.task.fields)}s, on {describe_devices(strategy)}.")
+        devices = describe_devices(strategy, settings.encoder)
+        log.info(f"Training on {len(examples.texts):,} {noun(examples.task.fields)}s, on {devices}.")
 
         def checkpoint() -> None:
             if is_chief(strategy):
@@ -125,6 +132,8 @@ class TrainingRun:
             progress.selector.state = []  # it is finished, and later checkpoints need only its best weights
             course = reader_course(starts, progress.selector, examples, dev, settings, self.callbacks)
         train(course, strategy, progress, checkpoint)
+        progress.state = []
+        free_memory(settings)
 
     def _resumed(self, begun: Begun, identity: dict[str, Any], starts: list[StartingPoint]) -> Progress:
         progress = load_checkpoint(self.out)
@@ -149,7 +158,7 @@ class TrainingRun:
                 f"{each['pairs']} {kind}s ({(each['sha256'] or 'held out')[:12]})" for each in split.sources
             )
 
-        starting_weights = hash_of_weights(array for start in starts for array in (start.table, *start.weights))
+        starting_weights = hash_of_weights(array for start in starts for array in start.arrays)
         return {
             **dataclasses.asdict(self.settings),
             "--data": contents(self.training),
@@ -166,7 +175,7 @@ class TrainingRun:
             "dev_data": self.dev.sources,
             "in_dev": self.training.in_dev,
             "dropped": dict(self.dropped),
-            "vectors": self.vectors.name,
+            "vectors": None if start.backbone and not self.settings.heuristic_weight else self.vectors.name,
             "init": parent and parent.path.resolve().name,
             "best": best,
             **baseline,
@@ -183,7 +192,7 @@ class TrainingRun:
         seen = [example_hashes(self.training.texts)]
         if parent:
             seen.append(parent.training_hashes)
-        with publishing(self.out, keys=KEYS) as draft:
+        with publishing(self.out, keys=KEYS, outdated=(WORDS, PIECES)) as draft:
             folder = ModelFolder(
                 path=draft,
                 settings=self.settings,
@@ -192,6 +201,7 @@ class TrainingRun:
                 training_hashes=np.concatenate(seen),
                 training=record,
                 task=self.training.task,
+                backbone=start.backbone,
                 threshold=threshold_of(selector or progress, self.settings),
             )
             export(folder, weights, temperature=best.get("temperature", 1.0))

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import keras
 import tensorflow as tf
 
-from kerasplaus.data.vocabulary import PADDING
 from kerasplaus.layers.attention_parts import Tensor
-from kerasplaus.models.views import named_outputs, per_field
+from kerasplaus.layers.keep_spans import is_token
+from kerasplaus.models.views import ids_per_field, maps_per_field, named_outputs
 from kerasplaus.settings import Settings
 from kerasplaus.training.example_arrays import Batch
 from kerasplaus.training.losses import diversity_loss, entropy_loss, heuristic_loss, highlight_loss
@@ -30,7 +30,7 @@ def build_train_step(
         attention, states, total = found["attention"], found["states"], 0.0
         if "logits" in found:
             total = -tf.reduce_sum(batch.labels * tf.nn.log_softmax(found["logits"]), axis=1)
-        masks = [ids != PADDING for ids in batch.ids]
+        masks = [is_token(ids) for ids in batch.ids]
         for weight, loss, truths, outputs in (
             (settings.highlight_weight, highlight_loss, batch.highlights, attention),
             (settings.heuristic_weight, heuristic_loss, batch.heuristic, attention),
@@ -48,9 +48,9 @@ def build_train_step(
         optimizer.apply(tape.gradient(loss, model.trainable_weights), model.trainable_weights)
         return loss
 
-    maps = per_field(model, "float32")
+    ids, maps = ids_per_field(model), maps_per_field(model)
 
-    @tf.function(input_signature=[Batch(tf.TensorSpec((None, None)), per_field(model), maps, maps)], autograph=False)
+    @tf.function(input_signature=[Batch(tf.TensorSpec((None, None)), ids, maps, maps)], autograph=False)
     def step(batch: Batch) -> Tensor:
         return strategy.reduce("SUM", strategy.run(on_replica, args=(batch,)), axis=None)
 

@@ -75,12 +75,14 @@ def _from_every_worker(strategy: tf.distribute.Strategy, value: int) -> list[int
     return everyone.numpy().tolist()
 
 
-def describe_devices(strategy: tf.distribute.Strategy) -> str:
+def describe_devices(strategy: tf.distribute.Strategy, encoder: str | None = None) -> str:
     local = _local_devices()
     if strategy is tf.distribute.get_strategy():
         where = local[0].removeprefix("/device:")
     else:
         where = f"{strategy.num_replicas_in_sync} replicas, here on {', '.join(strategy.extended.worker_devices)}"
+    if encoder:
+        return f"{where}, with the encoder {encoder}"
     return f"{where}, with the {'cuDNN' if 'GPU' in local[0] else 'packed'} encoder"
 
 

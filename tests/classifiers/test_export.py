@@ -265,6 +265,7 @@ def test_the_light_requirements_are_the_packages_own_less_what_only_tensorflow_w
     setup = configparser.ConfigParser()
     setup.read(ROOT / "setup.cfg")
     ours = setup["options"]["install_requires"].split() + setup["options.extras_require"]["onnx"].split()
+    ours.append("tokenizers>=0.22,<1")  # all that a file needs of the encoders extra
     heavy = ("tensorflow", "keras", "importlib_resources", "tf2onnx", "onnx>")
     light = [line for line in (ROOT / "requirements-light.txt").read_text().splitlines() if not line.startswith("#")]
     assert light == sorted(line for line in ours if not line.startswith(heavy))

@@ -34,7 +34,7 @@ def test_of_very_many_examples_it_takes_a_part(monkeypatch):
 
 
 def test_only_a_model_that_is_behind_is_told_so(caplog):
-    baseline.say_if_behind(0.8, {"baseline_accuracy": 0.8}, REVIEWS.texts)
+    baseline.say_if_behind(0.8, {"baseline_accuracy": 0.8}, REVIEWS.texts, Settings())
     assert not caplog.text
-    baseline.say_if_behind(0.7, {"baseline_accuracy": 0.8}, REVIEWS.texts)
+    baseline.say_if_behind(0.7, {"baseline_accuracy": 0.8}, REVIEWS.texts, Settings())
     assert "behind its baseline on dev: 0.700, against 0.800" in caplog.text

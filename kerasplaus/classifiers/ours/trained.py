@@ -10,11 +10,11 @@ from kerasplaus.classifiers.classifier import Classifier
 from kerasplaus.data.task import Task
 from kerasplaus.data.texts import Texts
 from kerasplaus.data.tokens import is_punctuation
-from kerasplaus.data.vocabulary import Vocabulary
 from kerasplaus.errors import KerasplausError
 from kerasplaus.maps.explaining import shown_example
 from kerasplaus.maps.explanation import Explanation
 from kerasplaus.metrics.kept import kept_tokens
+from kerasplaus.models.network_inputs import Lexicon
 from kerasplaus.models.stored.folder import ModelFolder, example_hashes
 from kerasplaus.settings import Settings
 
@@ -28,7 +28,7 @@ class Trained(Classifier):
     max_tokens: int  # of a sentence
     is_spans_only = False  # whether it reads nothing but the words that its attention marks
 
-    def __init__(self, vocabulary: Vocabulary, task: Task, *, name: str, folder: ModelFolder | None = None) -> None:
+    def __init__(self, vocabulary: Lexicon, task: Task, *, name: str, folder: ModelFolder | None = None) -> None:
         super().__init__(task.labels, name=name, fields=task.fields)
         self.vocabulary, self.folder = vocabulary, folder
         if folder is not None:

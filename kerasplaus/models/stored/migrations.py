@@ -19,6 +19,8 @@ ADDED_SETTINGS = {
     "teacher_weight": 0.7,
     "spans_only": False,
     "kept_share": None,
+    "encoder": None,
+    "encoder_learning_rate": 0.00005,
 }
 # Defaults that have changed, with the value that they had. A run that began with that value keeps it.
 EARLIER_DEFAULTS = {"min_count": 1}

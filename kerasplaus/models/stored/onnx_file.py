@@ -18,22 +18,25 @@ from kerasplaus.arrays import Array
 from kerasplaus.data.task import PAIR, SINGLE, Task, max_tokens
 from kerasplaus.data.tokens import combining_marks, token_pattern
 from kerasplaus.data.vocabulary import Vocabulary
+from kerasplaus.data.word_pieces import WordPieces
 from kerasplaus.errors import KerasplausError
 from kerasplaus.models.ids import BUCKETS
+from kerasplaus.models.network_inputs import Lexicon
 from kerasplaus.models.stored.migrations import stored_settings
 from kerasplaus.settings import Settings
 
-FORMAT = 1
+FORMAT = 2  # of a file with a pretrained encoder. One with a BiLSTM is still of format 1
 SUFFIX = ".onnx"
 THRESHOLD = "threshold"  # the graph's input, in a spans-only model
 RECORD, WORDS, HASHES, CHECKSUM = "kerasplaus", "vocabulary", "training_hashes", "sha256"  # the metadata's keys
+PIECES = "tokenizer"  # in place of WORDS, with a pretrained encoder
 _CHECKSUM_LENGTH = 64
 
 
 @dataclass(frozen=True)
 class Metadata:
     task: Task  # its labels are in the order of the graph's probabilities
-    vocabulary: Vocabulary
+    vocabulary: Lexicon
     settings: Settings
     threshold: float
     threshold_is_chosen: bool
@@ -75,7 +78,7 @@ def write_file(model: Any, metadata: Metadata, path: Path) -> None:
     """Write an `onnx.ModelProto` with its metadata. The file ends in a checksum of all that comes before."""
     task, vocabulary = metadata.task, metadata.vocabulary
     record = {
-        "format": FORMAT,
+        "format": FORMAT if metadata.settings.encoder else 1,
         "version": __version__,
         "fields": task.fields,
         "labels": task.labels,
@@ -90,7 +93,10 @@ def write_file(model: Any, metadata: Metadata, path: Path) -> None:
         "settings": asdict(metadata.settings),
     }
     model.metadata_props.add(key=RECORD, value=json.dumps(record))
-    model.metadata_props.add(key=WORDS, value=json.dumps(vocabulary.words))
+    if isinstance(vocabulary, WordPieces):
+        model.metadata_props.add(key=PIECES, value=vocabulary.definition)
+    else:
+        model.metadata_props.add(key=WORDS, value=json.dumps(vocabulary.words))
     model.metadata_props.add(key=HASHES, value=base64.b64encode(metadata.training_hashes.astype("<u8").tobytes()))
     # Two protocol buffers end to end read as one, so this entry is sure to come last.
     ending = type(model)(metadata_props=[{"key": CHECKSUM, "value": "0" * _CHECKSUM_LENGTH}])
@@ -145,10 +151,14 @@ def _read_metadata(path: Path, stored: dict[str, str], checksum: str) -> Metadat
             f"{path}: the file is damaged, or was changed after its export. Copy or export it again. If you changed "
             f'it yourself, remove "{CHECKSUM}" from its metadata.'
         )
+    if PIECES in stored:
+        vocabulary: Lexicon = WordPieces(stored[PIECES])
+    else:
+        vocabulary = Vocabulary(json.loads(stored[WORDS]), float(record["unknown_scale"]))
     is_exact = CHECKSUM in stored and not record.get("int8")
     return Metadata(
         task=Task({PAIR: PAIR, SINGLE: SINGLE}[tuple(record["fields"])], tuple(map(str, record["labels"]))),
-        vocabulary=Vocabulary(json.loads(stored[WORDS]), float(record["unknown_scale"])),
+        vocabulary=vocabulary,
         settings=stored_settings(record["settings"]),  # the graph has any newer setting built in already
         threshold=float(record["threshold"]),
         threshold_is_chosen=bool(record["threshold_is_chosen"]),

@@ -18,9 +18,11 @@ from kerasplaus.backend import in_float32
 from kerasplaus.layers.attention_parts import Tensor
 from kerasplaus.layers.keep_spans import KeepSpans
 from kerasplaus.layers.packed_encoder import PackedEncoder
+from kerasplaus.layers.pretrained_encoder import PretrainedEncoder
 from kerasplaus.layers.rereader import Rereader
 from kerasplaus.models.stored.folder import ModelFolder
 from kerasplaus.models.stored.onnx_file import THRESHOLD
+from kerasplaus.models.stored.onnx_transformer import use_plain_products, write_erfc
 from kerasplaus.models.stored.saved_model import restore_networks
 from kerasplaus.models.views import named_outputs
 
@@ -43,14 +45,20 @@ def convert(folder: ModelFolder, threshold: float) -> Any:
     for layer in (layer for network in networks for layer in network.layers):
         if isinstance(layer, PackedEncoder | Rereader):
             layer.bilstm.call = partial(_placeholder_bilstm, *_lstm_weights(layer.bilstm))
+        elif isinstance(layer, PretrainedEncoder):
+            use_plain_products(layer)
 
-    inputs = [tf.TensorSpec((None, None), tf.int32, field) for field in fields]
+    inputs = [tf.TensorSpec(field.shape, tf.int32, field.name) for field in networks[0].inputs]
     if folder.settings.spans_only:
         inputs.append(tf.TensorSpec((), tf.float64, THRESHOLD))
         run = partial(_two_passes, *networks, fields)
     else:
         run = partial(_one_pass, *networks, fields)
-    handlers = {"PyFuncStateless": (_write_lstm, ["LSTM"]), "Log1p": (_write_log1p, ["Log"])}
+    handlers = {
+        "PyFuncStateless": (_write_lstm, ["LSTM"]),
+        "Log1p": (_write_log1p, ["Log"]),
+        "Erfc": (write_erfc, ["Sub"]),
+    }
     traced = tf.function(lambda *given: run(*given), autograph=False)
     logging.getLogger("tf2onnx.shape_inference").setLevel(logging.ERROR)  # it warns of each placeholder's shape
     with warnings.catch_warnings():
@@ -155,10 +163,12 @@ def _name_axes(graph: Any, fields: tuple[str, ...], labels: int) -> None:
     for tensor in [*graph.input, *graph.output]:
         if tensor.name == THRESHOLD:
             continue
-        rows, columns = tensor.type.tensor_type.shape.dim
+        rows, columns, *pieces = tensor.type.tensor_type.shape.dim
         rows.dim_param = "batch"
         field = tensor.name.partition("_")[0]
         if field in fields:
             columns.dim_param = f"{field}_time"
         else:
             columns.dim_value = labels
+        for axis in pieces:
+            axis.dim_param = f"{field}_pieces"

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -15,18 +16,28 @@ import tensorflow as tf
 from kerasplaus.arrays import Array
 from kerasplaus.backend import in_float32
 from kerasplaus.data.task import Task, max_tokens
-from kerasplaus.data.vocabulary import FIRST_WORD, UNKNOWN
+from kerasplaus.data.vocabulary import FIRST_WORD, UNKNOWN, Vocabulary
 from kerasplaus.errors import KerasplausError, printable
 from kerasplaus.layers.attention_parts import Tensor
+from kerasplaus.layers.keep_spans import is_token
 from kerasplaus.layers.packed_lstm import inference_only
 from kerasplaus.models.batching import ROOM, row_cost
 from kerasplaus.models.ids import unknown_ids
 from kerasplaus.models.inference import BATCH_SIZE
+from kerasplaus.models.pretrained import build_on_backbone
 from kerasplaus.models.siamese import build_network
 from kerasplaus.models.spans_only import join_passes
 from kerasplaus.models.stored.folder import ModelFolder, broken
 from kerasplaus.models.stored.graph_tokens import tokenize_in_graph
-from kerasplaus.models.views import assign_weights, attention_submodel, embedding_table, named_outputs, weights_in_order
+from kerasplaus.models.views import (
+    assign_weights,
+    attention_submodel,
+    embedding_table,
+    named_outputs,
+    weights_in_order,
+)
+
+_COST_OF_A_PIECE = 8  # in a transformer, as memory, in the units of `row_cost`
 
 
 def require_savable(path: Path) -> None:
@@ -63,13 +74,16 @@ def export(folder: ModelFolder, weights: Sequence[Sequence[Array]], *, temperatu
             assign_weights(network, values)
         for variable in networks[-1].get_layer("logits").weights:
             variable.assign(variable.numpy() / temperature)
-        # Not from the vocabulary file: TensorFlow would write that file's path into the graph.
-        rows = tf.range(FIRST_WORD, len(folder.vocabulary), dtype=tf.int64)
-        words = tf.lookup.KeyValueTensorInitializer(tf.constant(folder.vocabulary.words, tf.string), rows)
-        root = tf.Module()
+        root, model = tf.Module(), _served_model(networks, folder)
         root.weights = [variable.value for variable in _stored_variables(networks, folder)]
-        root.vocabulary = tf.lookup.StaticHashTable(words, UNKNOWN)
-        serve = _serving_function(_served_model(networks, folder), root.vocabulary, folder)
+        if isinstance(folder.vocabulary, Vocabulary):
+            # Not from the vocabulary file: TensorFlow would write that file's path into the graph.
+            rows = tf.range(FIRST_WORD, len(folder.vocabulary), dtype=tf.int64)
+            words = tf.lookup.KeyValueTensorInitializer(tf.constant(folder.vocabulary.words, tf.string), rows)
+            root.vocabulary = tf.lookup.StaticHashTable(words, UNKNOWN)
+            serve = _serving_strings(model, root.vocabulary, folder.vocabulary, folder)
+        else:
+            serve = _serving_pieces(model, folder.task)
     try:
         tf.saved_model.save(root, str(folder.path), signatures=serve)
     except tf.errors.OpError as error:
@@ -106,13 +120,15 @@ def restore_networks(folder: ModelFolder, **options: Any) -> list[keras.Model]:
 
 
 def _build_networks(folder: ModelFolder, *, one_table: bool, **options: Any) -> list[keras.Model]:
-    shape = len(folder.vocabulary), folder.vector_size
-    options["unknown_scale"] = folder.vocabulary.unknown_scale
-    first = build_network(folder.settings, *shape, folder.task, **options)
+    if folder.backbone:  # it runs in one way only, so it has no options
+        build = partial(build_on_backbone, folder.settings, folder.backbone, folder.task)
+    else:
+        options["unknown_scale"] = folder.vocabulary.unknown_scale
+        build = partial(build_network, folder.settings, *folder.table_shape, folder.task, **options)
+    first = build()
     if not folder.settings.spans_only:
         return [first]
-    reader = build_network(folder.settings, *shape, folder.task, table_of=first if one_table else None, **options)
-    return [attention_submodel(first), reader]
+    return [attention_submodel(first), build(table_of=first if one_table else None)]
 
 
 def _stored_variables(networks: list[keras.Model], folder: ModelFolder) -> list[keras.Variable]:
@@ -128,9 +144,8 @@ def _have_one_table(folder: ModelFolder, weights: Sequence[Sequence[Array]]) -> 
     """Two passes have equal tables only if they started from the same one, and neither trained it."""
     if len(weights) == 1:
         return False
-    shape = len(folder.vocabulary), folder.vector_size
-    first, second = ([array.astype(np.float16) for array in each if array.shape == shape] for each in weights)
-    return np.array_equal(first, second)
+    tables = ([array for array in each if array.shape == folder.table_shape] for each in weights)
+    return all(np.array_equal(a.astype(np.float16), b.astype(np.float16)) for a, b in zip(*tables, strict=False))
 
 
 def _served_model(networks: list[keras.Model], folder: ModelFolder) -> keras.Model:
@@ -142,12 +157,14 @@ def _served_model(networks: list[keras.Model], folder: ModelFolder) -> keras.Mod
     return keras.Model(model.inputs, [model.outputs[0], *named_outputs(model, "attention"), *kept])
 
 
-def _serving_function(model: keras.Model, table: tf.lookup.StaticHashTable, folder: ModelFolder) -> Any:
+def _serving_strings(
+    model: keras.Model, table: tf.lookup.StaticHashTable, vocabulary: Vocabulary, folder: ModelFolder
+) -> Any:
     task, limit = folder.task, max_tokens(folder.task.fields, align=folder.settings.align)
 
     def ids_of(words: Tensor) -> Tensor:
         rows = tf.cast(table.lookup(words), tf.int32)
-        return tf.where(rows == UNKNOWN, unknown_ids(words, folder.vocabulary), rows)
+        return tf.where(rows == UNKNOWN, unknown_ids(words, vocabulary), rows)
 
     @tf.function(input_signature=[tf.TensorSpec((None,), tf.string, field) for field in task.fields], autograph=False)
     @inference_only()
@@ -159,18 +176,37 @@ def _serving_function(model: keras.Model, table: tf.lookup.StaticHashTable, fold
             tf.reduce_max(longest), tf.constant(limit, tf.int64), f"A text is over {limit} tokens long."
         )
         ids = [tf.ragged.map_flat_values(ids_of, field).to_tensor() for field in tokens]
-        probabilities, *per_token = _in_chunks(model, ids, tf.cast(longest, tf.int32), task)
-        attention, kept = per_token[: len(ids)], per_token[len(ids) :]
         return {
-            "probabilities": probabilities,
-            "label": tf.gather(task.labels, tf.argmax(probabilities, axis=1)),
-            "unknown_share": _unknown_share(tf.concat(ids, axis=1), len(folder.vocabulary)),
+            **_answers(model, ids, row_cost(tf.cast(longest, tf.int32), task.fields), task),
+            "unknown_share": _unknown_share(tf.concat(ids, axis=1), len(vocabulary)),
             **{f"{field}_tokens": each.to_tensor() for field, each in zip(task.fields, tokens, strict=True)},
-            **{f"{field}_attention": each for field, each in zip(task.fields, attention, strict=True)},
-            **{f"{field}_kept": each > 0 for field, each in zip(task.fields, kept, strict=False)},
         }
 
     return serve
+
+
+def _serving_pieces(model: keras.Model, task: Task) -> Any:
+    """No TensorFlow operation reads a `tokenizer.json`, so the client cuts the pieces."""
+    signature = [tf.TensorSpec((None, None, None), tf.int32, field) for field in task.fields]
+
+    @tf.function(input_signature=signature, autograph=False)
+    def serve(*ids: Tensor) -> dict[str, Tensor]:
+        tf.debugging.assert_equal(tf.shape(ids[0])[0], tf.shape(ids[-1])[0], "Give each field as many rows.")
+        pieces = sum(tf.math.count_nonzero(field, axis=[1, 2], dtype=tf.int32) for field in ids)
+        return _answers(model, list(ids), _COST_OF_A_PIECE * pieces, task)
+
+    return serve
+
+
+def _answers(model: keras.Model, ids: list[Tensor], costs: Tensor, task: Task) -> dict[str, Tensor]:
+    probabilities, *per_token = _in_chunks(model, ids, costs, task)
+    attention, kept = per_token[: len(ids)], per_token[len(ids) :]
+    return {
+        "probabilities": probabilities,
+        "label": tf.gather(task.labels, tf.argmax(probabilities, axis=1)),
+        **{f"{field}_attention": each for field, each in zip(task.fields, attention, strict=True)},
+        **{f"{field}_kept": each > 0 for field, each in zip(task.fields, kept, strict=False)},
+    }
 
 
 def _unknown_share(ids: Tensor, known: int) -> Tensor:
@@ -178,17 +214,18 @@ def _unknown_share(ids: Tensor, known: int) -> Tensor:
     return unknown / tf.math.count_nonzero(ids, axis=1, dtype=tf.float32)
 
 
-def _in_chunks(model: keras.Model, ids: list[Tensor], longest: Tensor, task: Task) -> list[Tensor]:
+def _in_chunks(model: keras.Model, ids: list[Tensor], costs: Tensor, task: Task) -> list[Tensor]:
     """Run the pairs longest first, in chunks of bounded memory, so one long sentence does not widen all the rest."""
-    order, classes = tf.argsort(-longest, stable=True), len(task.labels)
+    order, classes = tf.argsort(-costs, stable=True), len(task.labels)
     of_fields = cycle([tf.shape(side)[1] for side in ids])
     widths = [classes, *islice(of_fields, len(model.outputs) - 1)]
 
     def run_chunk(start: Tensor, results: list[tf.TensorArray]) -> tuple[Tensor, list[tf.TensorArray]]:
-        size = tf.clip_by_value(ROOM // row_cost(longest[order[start]], task.fields), 1, BATCH_SIZE)
+        size = tf.clip_by_value(ROOM // costs[order[start]], 1, BATCH_SIZE)
         rows = order[start : start + size]
         chunk = [tf.gather(side, rows) for side in ids]
-        chunk = [side[:, : tf.reduce_max(tf.math.count_nonzero(side, axis=1, dtype=tf.int32))] for side in chunk]
+        lengths = [tf.math.count_nonzero(is_token(side), axis=1, dtype=tf.int32) for side in chunk]
+        chunk = [side[:, : tf.reduce_max(own)] for side, own in zip(chunk, lengths, strict=True)]
         return start + size, [
             array.write(array.size(), tf.pad(output, [[0, 0], [0, width - tf.shape(output)[1]]]))
             for array, output, width in zip(results, tf.nest.flatten(model(chunk)), widths, strict=True)

@@ -1,0 +1,51 @@
+"""What a pretrained encoder needs so that its ONNX graph is quick, and can be quantised.
+
+Keras writes self-attention with `einsum`. ONNX Runtime runs that slowly, and its quantiser takes only products with a
+plain matrix.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from kerasplaus.arrays import Array
+from kerasplaus.layers.attention_parts import Tensor
+from kerasplaus.layers.graph import layers_in
+from kerasplaus.layers.pretrained_encoder import PretrainedEncoder
+
+
+def use_plain_products(encoder: PretrainedEncoder) -> None:
+    """For an encoder that was built only to be converted."""
+    for layer in layers_in(encoder):
+        if isinstance(layer, keras.layers.MultiHeadAttention):
+            layer.call = partial(_self_attention, layer.get_weights())
+
+
+def _self_attention(weights: Sequence[Array], query: Tensor, attention_mask: Tensor, **_: Any) -> Tensor:
+    """`query` is the states, (windows, length, width), and the mask is (windows, 1, length)."""
+    *projections, to_output, output_bias = weights
+    width, heads, size = projections[0].shape
+    windows, length = tf.shape(query)[0], tf.shape(query)[1]
+
+    def by_head(number: int, axes: list[int]) -> Tensor:
+        kernel, bias = projections[2 * number : 2 * number + 2]
+        projected = tf.matmul(query, kernel.reshape(width, -1)) + bias.ravel()
+        return tf.transpose(tf.reshape(projected, [windows, length, heads, size]), axes)
+
+    queries = by_head(0, axes=[0, 2, 1, 3])
+    keys = by_head(1, axes=[0, 2, 3, 1])
+    values = by_head(2, axes=[0, 2, 1, 3])
+    at_padding = -1e9 * (1 - tf.cast(attention_mask, tf.float32))
+    shares = tf.nn.softmax(tf.matmul(queries, keys) * size**-0.5 + tf.expand_dims(at_padding, 1))
+    mixed = tf.reshape(tf.transpose(tf.matmul(shares, values), [0, 2, 1, 3]), [windows, length, width])
+    return tf.matmul(mixed, to_output.reshape(-1, width)) + output_bias
+
+
+def write_erfc(graph: Any, node: Any, *_: Any) -> None:
+    """GELU needs 1 − erf(x), which ONNX lacks. tf2onnx has renamed the node `Sub`, and this gives it its inputs."""
+    one = graph.make_const(f"{node.name}/one", np.array(1, np.float32))
+    graph.replace_inputs(node, [one.output[0], graph.make_node("Erf", [node.input[0]]).output[0]])

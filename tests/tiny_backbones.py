@@ -1,0 +1,44 @@
+"""A BERT with random weights, saved as transformers would save it, with neither PyTorch nor a download."""
+
+import json
+import string
+
+import numpy as np
+
+WIDTH, INNER, POSITIONS = 8, 16, 24
+WORDS = "a the is man woman dog in on food good bad great was and not".split()  # noqa: SIM905
+
+
+def write_tokenizer(folder):
+    """A few whole words, and else letter by letter. Returns how many pieces it has."""
+    from tokenizers.implementations import BertWordPieceTokenizer
+
+    letters = [*string.ascii_lowercase, *string.digits]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *WORDS, *letters, *string.punctuation, *(f"##{x}" for x in letters)]
+    rows = {piece: row for row, piece in enumerate(dict.fromkeys(pieces))}
+    BertWordPieceTokenizer(rows).save(str(folder / "tokenizer.json"))
+    return len(rows)
+
+
+def write_bert(folder, seed=0):
+    """Returns its name for `Settings(encoder=…)`."""
+    from safetensors.numpy import save_file
+
+    folder.mkdir(parents=True, exist_ok=True)
+    rows, random = write_tokenizer(folder), np.random.default_rng(seed)
+    config = {"model_type": "bert", "vocab_size": rows, "hidden_size": WIDTH, "intermediate_size": INNER}
+    config |= {"num_hidden_layers": 1, "num_attention_heads": 2, "max_position_embeddings": POSITIONS}
+    (folder / "config.json").write_text(json.dumps(config))
+
+    tables = {"word": rows, "position": POSITIONS, "token_type": 2}
+    weights = {f"embeddings.{name}_embeddings.weight": random.normal(size=(n, WIDTH)) for name, n in tables.items()}
+    layer = "encoder.layer.0"
+    square = [f"{layer}.attention.{name}" for name in ("self.query", "self.key", "self.value", "output.dense")]
+    shapes = dict.fromkeys([*square, "pooler.dense"], (WIDTH, WIDTH))
+    shapes |= {f"{layer}.intermediate.dense": (INNER, WIDTH), f"{layer}.output.dense": (WIDTH, INNER)}
+    for name, shape in shapes.items():
+        weights |= {f"{name}.weight": random.normal(0, 0.3, shape), f"{name}.bias": random.normal(0, 0.1, shape[0])}
+    for name in ("embeddings", f"{layer}.attention.output", f"{layer}.output"):
+        weights |= {f"{name}.LayerNorm.weight": np.ones(WIDTH), f"{name}.LayerNorm.bias": np.zeros(WIDTH)}
+    save_file({name: array.astype(np.float32) for name, array in weights.items()}, folder / "model.safetensors")
+    return f"hf:{folder}"
