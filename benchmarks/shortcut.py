@@ -29,7 +29,7 @@ from sklearn.pipeline import make_pipeline
 import kerasplaus
 from kerasplaus import Classifier, Settings, Text
 from kerasplaus.cli.threads import share_cores
-from kerasplaus.report.audit_record import leans_on_length
+from kerasplaus.report.audit_record import COMMON, leans_on_length
 
 Run = dict[str, Any]
 
@@ -58,8 +58,9 @@ def named(row: Run) -> str:
 
 def nearest_to_alarm(audit: Run) -> str:
     """The largest lower ends of the two intervals that the alarm reads."""
-    rows = audit["shortcuts"]
-    flips, effect = (max(row[f"hidden_{key}_interval"][0] for row in rows) for key in ("flips", "effect"))
+    common = [row for row in audit["shortcuts"] if row["count"] >= COMMON * audit["pairs"]]
+    flips = max(row["hidden_flips_interval"][0] for row in audit["shortcuts"])
+    effect = max((row["hidden_effect_interval"][0] for row in common), default=0)
     return f"{flips:.0%}; {effect:.2f}"
 
 

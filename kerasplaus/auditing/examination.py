@@ -122,7 +122,8 @@ def _too_few_texts(survey: Survey, spared: Hosts) -> str | None:
 def _too_rare(survey: Survey, proof: Proof) -> str | None:
     """Where the highlights judge, a phrase that sways the model may be too rare in them to be cleared."""
     for row in proof.rows:
-        if survey.judge and row["hidden"] is None and is_strong(row["flips_interval"], row["effect_interval"]):
+        sways = is_strong(row["flips_interval"], row["effect_interval"], frequency=row["count"] / len(survey.texts))
+        if survey.judge and row["hidden"] is None and sways:
             return (
                 f"{set_apart(row['word'])} sways the model, but the highlighted {noun(survey.texts.fields)}s have it "
                 "too seldom to say whether people mark it. Judge it yourself, or add some that have it."

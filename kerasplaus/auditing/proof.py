@@ -72,7 +72,7 @@ def row_of(survey: Survey, phrase: Phrase, plantings: Sequence[Planting]) -> Sho
     if (is_unseen := unseen(survey, phrase, plantings)) is not None:
         hidden_flips, hidden_flips_interval = share_with_interval(turned & is_unseen)
         hidden_effect, hidden_effect_interval = mean_with_interval(pushes.clip(-FULL_PUSH, FULL_PUSH) * is_unseen)
-        hidden = is_strong(hidden_flips_interval, hidden_effect_interval)
+        hidden = is_strong(hidden_flips_interval, hidden_effect_interval, frequency=phrase.count / len(survey.texts))
         if hidden and not _is_known_enough(survey, phrase):
             hidden = None
 

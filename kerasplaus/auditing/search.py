@@ -23,7 +23,7 @@ WHOLE_TEXTS = 8  # for each phrase, in the last round
 _FIRST_ROUND, _SECOND_ROUND, _TRIMMING, _LAST_ROUND = 0.28, 0.07, 0.05, 0.15  # shares of the budget
 _MOST_IN_SECOND, _MOST_TRIMMED, _MOST_IN_LAST = 200, 80, 50
 _SEEDED = 20  # candidates that lean so much that one stub cannot put them out
-_FEWEST_IN_SECOND = 5
+_VERY_BEST = 5  # a search that cannot try this many again is not finished
 _NEARLY_ALL = 0.8
 _FILLERS = 40
 
@@ -46,9 +46,10 @@ def search(survey: Survey, planter: Planter, hosts: Hosts, random: np.random.Gen
     first = _pushes(planter, _on_one_stub(phrases, stubs), _FIRST_ROUND * budget)
 
     own = _without_passengers(first)
-    ranked = _distinct([*list(own)[:_SEEDED], *_by_promise(survey, own)])[:_MOST_IN_SECOND]
+    promising = _by_promise(survey, own)
+    ranked = _distinct([*promising[:_VERY_BEST], *list(own)[:_SEEDED], *promising])[:_MOST_IN_SECOND]
     second = _pushes(planter, [_on_stubs(phrase, stubs) for phrase in ranked], _SECOND_ROUND * budget)
-    is_finished = len(second) >= min(len(ranked), _FEWEST_IN_SECOND)
+    is_finished = len(second) >= min(len(ranked), _VERY_BEST)
     second = {phrase: second[phrase] for phrase in _by_promise(survey, second)[:_MOST_TRIMMED]}
     cores = _trimmed(second, planter, stubs, concordance, _TRIMMING * budget)
 
@@ -138,10 +139,11 @@ def _by_promise(survey: Survey, pushes: dict[Phrase, float]) -> list[Phrase]:
 def _trimmed(
     pushes: dict[Phrase, float], planter: Planter, stubs: Hosts, concordance: Concordance, allowance: float
 ) -> dict[Phrase, float]:
-    """Each phrase gives way to its shortest part that does most of its work. One that cannot be checked is dropped.
+    """Each phrase gives way to its shortest part that does most of its work.
 
     If that part seldom stands without it, both go on: a stub is easily won, and a whole text may need the whole phrase.
     So do two words in order, since taking them out of a stub may be what turned it.
+    Of those that the allowance does not reach, only the very best go on.
     """
     parts = {phrase: [concordance.phrase(part) for part in phrase.pattern.parts()] for phrase in pushes}
     trials = {
@@ -151,7 +153,8 @@ def _trimmed(
     checked = list(pushes)[: affordable(costs, allowance)]
     results = iter(planter.run([trial for phrase in checked for trial in trials[phrase]]))
 
-    cores = {phrase: push for phrase, push in pushes.items() if not parts[phrase]}
+    unchecked = list(pushes)[len(checked) : _VERY_BEST]
+    cores = {phrase: push for phrase, push in pushes.items() if not parts[phrase] or phrase in unchecked}
     for phrase in checked:
         tried = {part: mean_push(part, next(results)) for part in parts[phrase]} | {phrase: pushes[phrase]}
         enough = [part for part in tried if _does_the_work(part, phrase, tried)]

@@ -15,6 +15,7 @@ from kerasplaus.auditing.sway import share_with_interval
 from kerasplaus.report.audit_record import FEWEST_TEXTS, FieldAlone, Length
 
 _LENGTHENED, _MIXED = 100, 1000  # examples, at most
+_OVERDRAFT = 2.5  # times its allowance, which the test of length may take if long texts need that
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ def _lengthen(
         times = min(max(2, math.ceil(long / length)), int(planter.longest // length))
         if times > 1:
             tries.append(_Longer(host, field, times))
-    tries = tries[: min(affordable([2 * each.cost for each in tries], allowance), _LENGTHENED)]
+    costs = [2 * each.cost for each in tries[:_LENGTHENED]]
+    tries = tries[: max(affordable(costs, allowance), affordable(costs[:FEWEST_TEXTS], _OVERDRAFT * allowance))]
     if len(tries) < FEWEST_TEXTS:
         return None
 

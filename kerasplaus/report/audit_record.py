@@ -13,6 +13,7 @@ FEWEST_TEXTS = 15  # in which a phrase must be planted, to be cleared
 # The alarm goes off if a whole 95 % interval lies above one of these. docs/audit.md says how they were chosen.
 FLIPS_BOUND = 0.2  # of the answers
 PUSH_BOUND = 1.0  # in log-odds
+COMMON = 0.02  # occurrences for each example
 
 PASSED, FAILED, UNTESTED = 0, 3, 4  # exit codes
 
@@ -79,8 +80,9 @@ class Findings(TypedDict):
     audit: Details
 
 
-def is_strong(flips_interval: list[float], effect_interval: list[float]) -> bool:
-    return flips_interval[0] > FLIPS_BOUND or effect_interval[0] > PUSH_BOUND
+def is_strong(flips_interval: list[float], effect_interval: list[float], *, frequency: float) -> bool:
+    """A rare phrase must turn answers. For a common one, a steady push is enough."""
+    return flips_interval[0] > FLIPS_BOUND or (frequency >= COMMON and effect_interval[0] > PUSH_BOUND)
 
 
 def leans_on_length(length: Record | None) -> bool:

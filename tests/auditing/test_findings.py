@@ -170,11 +170,13 @@ def test_it_says_when_it_cannot_tell(data, model, options, cause):
     assert found["verdict"].startswith("Cannot tell") and cause in found["verdict"]
 
 
+@pytest.mark.parametrize("phrase", ["marble", "sent from my old mobile app"])
 @pytest.mark.parametrize("budget", [0, 100, 500, 800, 1200, 1800, 2500, 4000, 9000])
-def test_no_budget_is_passed_and_none_clears_a_model_that_hides_a_word(budget):
-    data, model = reviews(), Mapped(follows_marble)
+def test_no_budget_is_passed_and_none_clears_a_model_that_hides_a_phrase(phrase, budget):
+    data = reviews(extra=lambda positive, rng: [phrase] * positive)
+    model = Mapped(lambda words: fair(words) + 6 * (phrase in " ".join(words)))
     found = audit(data, model=model, budget=budget)
-    first_pass, asked_twice = sum(len(review.text_tokens) for review in data), 6 * 16
+    first_pass, asked_twice = sum(len(review.text_tokens) for review in data), 6 * 21
     assert model.tokens_read - first_pass - asked_twice <= found["audit"]["tokens_read"] <= budget
     assert found["hides_reasons"] is not False
 
@@ -210,3 +212,10 @@ def test_a_family_whose_members_stand_once_gets_no_all_clear(kind, alarm):
     data = reviews(extra=lambda positive, rng: [f"id{next(numbers)}"] if positive else [])
     found = audit(data, model=kind(when(lambda words: any(word.startswith("id") for word in words))))
     assert found["hides_reasons"] is alarm and found["shortcuts"][0]["word"].startswith("id")
+
+
+def test_a_rare_phrase_that_only_pushes_raises_no_alarm():
+    copies = iter([1] + [0] * 119)
+    data = reviews(extra=lambda positive, rng: ["marble"] * next(copies))
+    found = audit(data, model=Mapped(lambda words: fair(words) - 1.5 * ("marble" in words)))
+    assert "marble" in [row["word"] for row in found["shortcuts"]] and found["hides_reasons"] is False
