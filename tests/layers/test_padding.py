@@ -155,10 +155,6 @@ def test_a_hierarchical_model_gives_a_padding_sentence_no_weight(words_in):
     np.testing.assert_allclose(vectors[0], vectors[1], atol=1e-6)
 
 
-@pytest.mark.skipif(
-    "input_axes" not in keras.initializers.GlorotUniform().get_config(),
-    reason="this Keras is too old to read the initialisers that 3.16 stores",
-)
 @pytest.mark.parametrize("name", GAVE["outputs"])
 def test_a_file_saved_on_keras_3_16_gives_the_outputs_that_it_gave(name):
     found = keras.tree.flatten(keras.saving.load_model(STORED / f"{name}.keras")(np.array(GAVE["ids"])))
