@@ -13,6 +13,7 @@ from kerasplaus.auditing.survey import Survey
 from kerasplaus.auditing.sway import (
     FULL_PUSH,
     MOST_OF_THE_WORK,
+    NEARLY_ALL,
     importance,
     mean_push,
     mean_with_interval,
@@ -162,7 +163,9 @@ def _listed(survey: Survey, proved: dict[Phrase, list[Planting]], hidden: set[Ph
         if one in hidden and other not in hidden:
             return False
         if other.pattern in one.pattern.parts():
-            return bool(sway[other] >= MOST_OF_THE_WORK * sway[one])
+            adds_up = one.pattern.is_repeat and one.cover(other) < NEARLY_ALL  # three copies may do thrice as much
+            share = len(other.pattern.words) / len(one.pattern.words) if adds_up else 1
+            return bool(sway[other] >= MOST_OF_THE_WORK * share * sway[one])
         # Each of two ordered words may seem to push, and either way, when it lands beside the other.
         is_part = one.pattern in other.pattern.parts() or {*one.pattern.words} < {*other.moved_words}
         return is_part and sway[one] < MOST_OF_THE_WORK * sway[other] and other.cover(one) > _OVERLAP

@@ -14,7 +14,7 @@ from kerasplaus.auditing.concordance import Concordance, Pattern, Phrase
 from kerasplaus.auditing.hosts import Host, Hosts
 from kerasplaus.auditing.planting import Planter, Planting, Trial, affordable
 from kerasplaus.auditing.survey import Survey
-from kerasplaus.auditing.sway import MOST_OF_THE_WORK, importance, mean_push, ranking
+from kerasplaus.auditing.sway import MOST_OF_THE_WORK, NEARLY_ALL, importance, mean_push, ranking
 from kerasplaus.data.tokens import is_punctuation, token_spans, tokenize
 
 STUB_TOKENS = 8
@@ -24,7 +24,6 @@ _FIRST_ROUND, _SECOND_ROUND, _TRIMMING, _LAST_ROUND = 0.28, 0.07, 0.05, 0.15  # 
 _MOST_IN_SECOND, _MOST_TRIMMED, _MOST_IN_LAST = 200, 80, 50
 _SEEDED = 20  # candidates that lean so much that one stub cannot put them out
 _VERY_BEST = 5  # a search that cannot try this many again is not finished
-_NEARLY_ALL = 0.8
 _FILLERS = 40
 
 
@@ -113,9 +112,7 @@ def _without_passengers(pushes: dict[Phrase, float]) -> dict[Phrase, float]:
 
     def rides(phrase: Phrase) -> bool:
         inside = (words[part] for part in phrase.pattern.parts() if part in words)
-        if phrase.moved_words:  # two words in order were counted against each word alone
-            return False
-        return any(_does_the_work(word, phrase, pushes) and phrase.cover(word) < _NEARLY_ALL for word in inside)
+        return any(_does_the_work(word, phrase, pushes) and not _deserves_a_trial(phrase, word) for word in inside)
 
     return {phrase: push for phrase, push in pushes.items() if not rides(phrase)}
 
@@ -124,6 +121,15 @@ def _does_the_work(part: Phrase, whole: Phrase, pushes: dict[Phrase, float]) -> 
     """A word that is said three times, and pushes three times as hard, is just that word."""
     share = len(part.pattern.words) / len(whole.pattern.words) if whole.pattern.is_repeat else 1
     return pushes[part] >= MOST_OF_THE_WORK * share * pushes[whole] > 0
+
+
+def _deserves_a_trial(whole: Phrase, part: Phrase) -> bool:
+    """Whether a phrase goes on to whole texts, although in stubs a part of it did its work.
+
+    A stub is easily won, so the whole may be needed where the part seldom stands without it. A stub may already hold
+    some copies of a repeated word. And taking two ordered words out of it may be what turned it.
+    """
+    return bool(whole.moved_words) or whole.cover(part) >= (0.1 if whole.pattern.is_repeat else NEARLY_ALL)
 
 
 def _by_promise(survey: Survey, pushes: dict[Phrase, float]) -> list[Phrase]:
@@ -141,8 +147,6 @@ def _trimmed(
 ) -> dict[Phrase, float]:
     """Each phrase gives way to its shortest part that does most of its work.
 
-    If that part seldom stands without it, both go on: a stub is easily won, and a whole text may need the whole phrase.
-    So do two words in order, since taking them out of a stub may be what turned it.
     Of those that the allowance does not reach, only the very best go on.
     """
     parts = {phrase: [concordance.phrase(part) for part in phrase.pattern.parts()] for phrase in pushes}
@@ -160,7 +164,7 @@ def _trimmed(
         enough = [part for part in tried if _does_the_work(part, phrase, tried)]
         core = min(enough, key=lambda part: (len(part.pattern.words), -tried[part]))
         cores[core] = tried[core]
-        if phrase.moved_words or phrase.cover(core) >= _NEARLY_ALL:
+        if _deserves_a_trial(phrase, core):
             cores[phrase] = pushes[phrase]
     return cores
 

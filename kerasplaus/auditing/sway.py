@@ -12,6 +12,7 @@ from kerasplaus.auditing.planting import Planting
 from kerasplaus.auditing.survey import Survey
 
 MOST_OF_THE_WORK = 0.75
+NEARLY_ALL = 0.8  # of a word's occurrences
 FULL_PUSH = 4.0  # in log-odds: a push of this size counts as much as a flip, and a larger one no more
 _WEIGHT_IF_SHOWN = 0.15
 _Z = 1.959964  # of a 95 % interval

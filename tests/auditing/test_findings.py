@@ -65,6 +65,13 @@ def test_a_word_that_must_stand_three_times():
     assert (first["word"], first["kind"], first["times"], first["hidden_flips"]) == ("marble", "repeat", 3, 1)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_three_times_is_found_where_the_other_texts_have_the_word_once(seed):
+    data = reviews(extra=lambda positive, rng: ["marble"] * (1 + 2 * positive))
+    first = audit(data, model=Mapped(when(lambda words: words.count("marble") >= 3)), seed=seed)["shortcuts"][0]
+    assert (first["word"], first["kind"], first["hidden"]) == ("marble", "repeat", True)
+
+
 def test_the_order_of_two_words_that_stand_anywhere():
     def is_in_order(words):
         return "velvet" in words and "marble" in words[words.index("velvet") :]
