@@ -90,11 +90,11 @@ def training(model: Any, data: str, every: int) -> dict[str, float]:
 
 
 def prediction(model: Any, data: str, work: Path) -> dict[str, float]:
+    if not (file := work / "int8.onnx").exists():
+        kerasplaus.export(model, file, int8=True)
     examples = kerasplaus.read_pairs(data)
     theirs, rates = InPyTorch(model, examples), {}
     rates["PyTorch, float32, batches by length"] = rate(theirs.predict, in_batches(np.argsort(theirs.lengths), 32))
-    if not (file := work / "int8.onnx").exists():
-        kerasplaus.export(model, file, int8=True)
     for name, each in {"The folder": model, "The int8 file": kerasplaus.load(file)}.items():
         each.predict(examples[:2])
         began = time.process_time()
