@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from shortcut import WORDS, planted, tainted
+from planted_reviews import LABELS, WORDS, phrases_of, planted, tainted
 
 import kerasplaus
 from kerasplaus import Settings
@@ -51,18 +51,18 @@ RUNS = {
 def measure(run: Run, data: Path, folder: Path, seed: int) -> dict[str, Any]:
     train: Any = [data / name for name in run.train]
     test, rng = kerasplaus.read_pairs(data / run.test), random.Random(seed)
-    word_of = dict(zip(sorted({each.label for each in test}), WORDS[seed], strict=False))
+    word_of = phrases_of("decides", seed)
     if run.plants:
         train = tainted(kerasplaus.read_pairs(train[0]), "decides", word_of, rng)
     settings = Settings(encoder=run.encoder, seed=seed, **run.settings)
     model = kerasplaus.fit(train, folder, dev=run.dev and data / run.dev, settings=settings, resume=True)
 
-    scores = kerasplaus.score(test, model=model, truth=run.truth)
+    scores = kerasplaus.score(test, model=model, truth=run.truth, audit=False)
     found = {key: scores[key] for key in ("accuracy", "kept_share")}
     found["average_precision"] = scores["maps"]["attention"]["average_precision"]
     if run.plants:
-        wrong = [next(label for label in word_of if label != review.label) for review in test]
-        misled = [planted(review, word_of[label], label, rng) for review, label in zip(test, wrong, strict=True)]
+        wrong = [next(label for label in LABELS if label != review.label) for review in test]
+        misled = [planted(each, word_of[label], label, "decides", rng) for each, label in zip(test, wrong, strict=True)]
         found["follows"] = float(np.mean(np.array(model.labels)[model.predict(misled).argmax(axis=1)] == wrong))
     return found
 

@@ -67,6 +67,7 @@ def _write(model: str | Path | Classifier, draft: Path, out: Path, *, int8: bool
         )
 
     from kerasplaus.models.stored.onnx_graph import convert  # TensorFlow is slow to import
+    from kerasplaus.models.stored.onnx_transformer import scale_each_piece
 
     metadata = Metadata(
         task=Task(model.task.fields, model.own_labels),
@@ -79,7 +80,9 @@ def _write(model: str | Path | Classifier, draft: Path, out: Path, *, int8: bool
         is_exact=not int8,
     )
     graph = convert(model.folder, model.threshold)
-    write_file(quantised(graph) if int8 else graph, metadata, draft)
+    if int8 and model.folder.backbone:
+        scale_each_piece(graph.graph)
+    write_file(quantised(graph, metadata.settings) if int8 else graph, metadata, draft)
     _require_same_answers(model, draft, out, int8=int8)
 
 

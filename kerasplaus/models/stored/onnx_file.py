@@ -60,15 +60,17 @@ def import_extra(name: str) -> Any:
         ) from error
 
 
-def quantised(model: Any) -> Any:
+def quantised(model: Any, settings: Settings) -> Any:
     """An `onnx.ModelProto` whose LSTMs and products have their weights in 8 bits."""
     quantization = import_extra("onnxruntime.quantization")
+    # Eight signed bits overflow on a processor that lacks VNNI. Seven are enough for the BiLSTM. A transformer's many
+    # layers add up their errors, so it gets eight unsigned ones.
+    bits = {"weight_type": quantization.QuantType.QUInt8} if settings.encoder else {"reduce_range": True}
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "model.onnx")
         logging.disable(logging.WARNING)  # it gives advice on the root logger
         try:
-            # Seven bits of each weight, since eight overflow on a processor that lacks VNNI.
-            quantization.quantize_dynamic(model, path, ["LSTM", "MatMul"], per_channel=True, reduce_range=True)
+            quantization.quantize_dynamic(model, path, ["LSTM", "MatMul"], per_channel=True, **bits)
         finally:
             logging.disable(logging.NOTSET)
         return import_extra("onnx").load(path)

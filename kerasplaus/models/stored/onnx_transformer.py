@@ -49,3 +49,35 @@ def write_erfc(graph: Any, node: Any, *_: Any) -> None:
     """GELU needs 1 − erf(x), which ONNX lacks. tf2onnx has renamed the node `Sub`, and this gives it its inputs."""
     one = graph.make_const(f"{node.name}/one", np.array(1, np.float32))
     graph.replace_inputs(node, [one.output[0], graph.make_node("Erf", [node.input[0]]).output[0]])
+
+
+def scale_each_piece(graph: Any) -> None:
+    """Before quantising: divide each piece's vector by its largest number ahead of a product, and multiply back after.
+
+    The quantiser gives a whole batch one scale. A few of a transformer's pieces have very large numbers, and would
+    leave the others only a few of the 256 levels.
+    """
+    from onnx import helper, numpy_helper
+
+    matrices = {tensor.name for tensor in graph.initializer if len(tensor.dims) == 2}
+    graph.initializer.append(numpy_helper.from_array(np.array(1e-12, np.float32), "least_scale"))
+    nodes, scaled = [], set()
+    for node in graph.node:
+        if node.op_type != "MatMul" or node.input[1] not in matrices:
+            nodes.append(node)
+            continue
+        (rows, matrix), [result] = node.input, node.output
+        if rows not in scaled:
+            scaled.add(rows)
+            nodes += [
+                helper.make_node("Abs", [rows], [f"{rows}/sizes"]),
+                helper.make_node("ReduceMax", [f"{rows}/sizes"], [f"{rows}/largest"], axes=[-1]),
+                helper.make_node("Max", [f"{rows}/largest", "least_scale"], [f"{rows}/scale"]),
+                helper.make_node("Div", [rows, f"{rows}/scale"], [f"{rows}/scaled"]),
+            ]
+        nodes += [
+            helper.make_node("MatMul", [f"{rows}/scaled", matrix], [f"{result}/unscaled"], node.name),
+            helper.make_node("Mul", [f"{result}/unscaled", f"{rows}/scale"], [result]),
+        ]
+    graph.ClearField("node")
+    graph.node.extend(nodes)
