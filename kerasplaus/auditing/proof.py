@@ -80,7 +80,7 @@ def row_of(survey: Survey, phrase: Phrase, plantings: Sequence[Planting]) -> Sho
     # The example is a short one that is typical of the finding.
     telling = turned & is_unseen if hidden_flips and is_unseen is not None else turned
     chosen = np.flatnonzero(telling if telling.any() else pushes == pushes.max())
-    example = min((plantings[i] for i in chosen), key=lambda planting: planting.host.size)
+    example = min((plantings[i] for i in chosen.tolist()), key=lambda planting: planting.host.size)
     return Shortcut(
         word=pattern.words[0] if pattern.is_repeat else normalise(phrase.spelling),
         kind="repeat" if pattern.is_repeat else "word" if len(pattern.words) == 1 else "phrase",
@@ -174,8 +174,11 @@ def _listed(survey: Survey, proved: dict[Phrase, list[Planting]], hidden: set[Ph
         is_alike = one.pattern.label == above.pattern.label or one.pattern.words == above.pattern.words
         return is_alike and above.cover(one) > _OVERLAP
 
-    kept = [one for one in proved if not any(gives_way(one, other) for other in proved)]
-    ranked = ranking({phrase: importance(survey, phrase, proved[phrase]) for phrase in kept})
+    kept = {phrase: importance(survey, phrase, own) for phrase, own in proved.items()}
+    for phrase in sorted(kept, key=kept.__getitem__):  # one at a time, so that of two rivals one stays
+        if any(gives_way(phrase, other) for other in kept):
+            del kept[phrase]
+    ranked = ranking(kept)
     listed: list[Phrase] = []
     for phrase in sorted(ranked, key=lambda phrase: phrase not in hidden):
         if not any(echoes(phrase, above) for above in listed):

@@ -72,6 +72,13 @@ def test_three_times_is_found_where_the_other_texts_have_the_word_once(seed):
     assert (first["word"], first["kind"], first["hidden"]) == ("marble", "repeat", True)
 
 
+@pytest.mark.parametrize("push", [0.6, 1, 1.5, 2.5])
+def test_a_word_whose_copies_add_up_is_listed_once(push):
+    data = reviews(extra=lambda positive, rng: ["marble"] * 3 * positive)
+    found = audit(data, model=Mapped(lambda words: fair(words) + push * words.count("marble")))
+    assert [word for word, _ in hidden(found)] == ["marble"]
+
+
 def test_the_order_of_two_words_that_stand_anywhere():
     def is_in_order(words):
         return "velvet" in words and "marble" in words[words.index("velvet") :]
