@@ -55,6 +55,7 @@ nav:
       - docs/commands.md
       - docs/audit.md
       - docs/python.md
+      - docs/encoders.md
       - docs/app.md
       - docs/file-formats.md
       - docs/report.md

@@ -70,6 +70,7 @@ class ModelRecord(TypedDict):
     model_revision: str | None
     model_sha256: str | None
     prompt: NotRequired[str]
+    prompt_date: NotRequired[str]
     answers: NotRequired[dict[str, str]]
 
 

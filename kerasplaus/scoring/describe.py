@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from kerasplaus.arrays import Array
+from kerasplaus.data.examples import as_examples
 from kerasplaus.data.parts_of_speech import HOW_TO_INSTALL, tag_tokens
 from kerasplaus.data.texts import Highlights, Texts
 from kerasplaus.models.stored.folder import read_folder
 from kerasplaus.reading.corpus import Corpus, read_corpus
-from kerasplaus.reading.sources import Source
+from kerasplaus.reading.formats.tables import is_table
+from kerasplaus.reading.rows import read_rows
+from kerasplaus.reading.sources import Source, short_name
 
 FORMAT = 1
 COMMONEST = 15  # unknown words that are listed
@@ -48,7 +51,7 @@ def describe(
     """
     vocabulary = None if model is None else read_folder(model).vocabulary
     corpus = read_corpus(data, columns=columns, label_order=label_order, offsets=offsets, encoding=encoding)
-    other = None if against is None else read_corpus(against, encoding=encoding)
+    other = None if against is None else _words_in(against, encoding)
     texts = Texts.of(corpus.examples)
     highlights = Highlights.of(corpus.examples, texts)
     annotated = np.flatnonzero(highlights.annotators)
@@ -79,9 +82,20 @@ def describe(
         "highlight_rate": _mean(marks),
         "parts_of_speech": parts_of_speech,
         "unknown_to_model": None if vocabulary is None else _unknown(texts, vocabulary, str(model)),
-        "unknown_to_other_data": other and _unknown(texts, set(Texts.of(other.examples).words), other.name),
+        "unknown_to_other_data": other and _unknown(texts, *other),
         "notes": notes,
     }
+
+
+def _words_in(data: Source, encoding: str | None) -> tuple[set[str], str]:
+    """Its words and its name. Its labels and highlights are not read, so they cannot be in the way."""
+    if isinstance(data, str | Path) or is_table(data):
+        examples = [
+            row.example for row in read_rows(data, encoding=encoding, with_annotations=False) if not row.problem
+        ]
+    else:
+        examples = as_examples(data)
+    return set(Texts.of(examples).words), short_name(data) if isinstance(data, str | Path) else "the other data"
 
 
 def _labels(corpus: Corpus, texts: Texts, highlights: Highlights) -> dict[str, Any] | None:

@@ -62,6 +62,8 @@ def baselines(selection: Selection, prior: Prior | None, *, seed: int) -> dict[s
     if prior and prior.examples:
         maps["word_prior"] = word_prior(texts, prior.examples)
     maps |= blind_maps(texts, seed=seed)
+    if not selection.is_english:
+        del maps["content_words"]
     if selection.other_annotator is not None:
         maps["other_annotator"] = selection.other_annotator
     return {name: Map("baseline", weights) for name, weights in maps.items()}

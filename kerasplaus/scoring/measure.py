@@ -53,7 +53,7 @@ def measure(
     texts, truth, seed, groups = selection.texts, selection.truth[selection.places], options.seed, corpus.texts.groups
     judged = selection.judged
     highlights = truth.astype(np.float64) if selection.has_highlights else None
-    resampler, kinds = Resampler(groups[selection.scored], seed=seed), WordKinds(texts)
+    resampler, kinds = Resampler(groups[selection.scored], seed=seed), WordKinds(texts, is_english=selection.is_english)
 
     predicted = prediction.predicted if prediction else None
     labelling, confusion_matrix = classify(corpus.gold, predicted, groups, classes=len(corpus.task.labels), seed=seed)
@@ -88,7 +88,9 @@ def measure(
     warnings += dict.fromkeys(each.doubt for each in maps.by_name.values() if each.doubt)
     warnings += notes.on_the_data(texts, selection.similarity, seen)
     remarks = [*selection.notes, *notes.on_the_prior(prior), *notes.on_the_maps(maps, model, options)]
-    warnings, remarks = notes.logged(corpus, warnings, remarks, tagged=kinds.tagged is not None)
+    warnings, remarks = notes.logged(
+        corpus, warnings, remarks, lacks_spacy=selection.is_english and kinds.tagged is None
+    )
 
     scores = Scores(
         format=FORMAT,

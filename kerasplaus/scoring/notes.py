@@ -29,11 +29,13 @@ _SIGNS = {
 }
 
 
-def logged(corpus: Corpus, warnings: list[str], remarks: list[str], *, tagged: bool) -> tuple[list[str], list[str]]:
+def logged(
+    corpus: Corpus, warnings: list[str], remarks: list[str], *, lacks_spacy: bool
+) -> tuple[list[str], list[str]]:
     """All the warnings, which are reasons to doubt the numbers, and all the remarks. Each is logged as well."""
     for note in warnings + remarks:
         logger.warning("%s", note)
-    asides = [] if tagged else [HOW_TO_INSTALL]
+    asides = [HOW_TO_INSTALL] if lacks_spacy else []
     if corpus.is_sample:
         real = "esnli" if corpus.task.fields == PAIR else "yelp-hat"
         asides.insert(

@@ -13,6 +13,7 @@ from kerasplaus.errors import KerasplausError, choices
 from kerasplaus.maps.heuristic import Similarity
 from kerasplaus.reading.corpus import Corpus
 from kerasplaus.reading.pretrained_vectors import load_vectors
+from kerasplaus.scoring.language import NOT_ENGLISH, looks_english
 from kerasplaus.scoring.request import TRUTHS, Options, some_of
 
 TRUTH_EPSILON = 0.5
@@ -23,7 +24,7 @@ class Selection:
     """The scored examples. Flat arrays here cover all the examples, and `array[places]` is their scored part."""
 
     all_texts: Texts
-    similarity: Similarity | None  # it needs two sentences
+    similarity: Similarity | None  # it needs two sentences, in English
     labels: list[str]
     scored: Array  # bool, one an example
     selected_by: str
@@ -32,6 +33,7 @@ class Selection:
     other_annotator: Array | None  # annotator 2, where they saw every scored example and are no part of the truth
     notes: list[str]
     counted: Array  # the tokens that the model read, in sentences that somebody annotated
+    is_english: bool
 
     @cached_property
     def texts(self) -> Texts:
@@ -68,7 +70,11 @@ def select(corpus: Corpus, predicted: Array | None, options: Options, cut_off: A
     if task.labels and not labels:
         raise KerasplausError(f"No label is chosen. Use {choices(task.labels)}.")
     scored, selected_by, notes = _by_label(corpus.task, corpus.gold, predicted, labels)
-    similarity = Similarity.of(texts, load_vectors(options.vectors, words=texts.words)) if task.fields == PAIR else None
+    is_english, similarity = looks_english(texts), None
+    if not is_english:
+        notes.append(NOT_ENGLISH)
+    elif task.fields == PAIR:
+        similarity = Similarity.of(texts, load_vectors(options.vectors, words=texts.words, encoding=options.encoding))
     kind = noun(task.fields)
     highlights = Highlights.of(corpus.examples, texts)
     annotated = scored & (highlights.annotators > 0)
@@ -87,11 +93,15 @@ def select(corpus: Corpus, predicted: Array | None, options: Options, cut_off: A
             notes.append(f"No other_annotator baseline: {seen_once:,} scored {kind}s have only one annotator.")
         elif truth != "first" and seen_once:
             notes.append(f"{seen_once:,} scored {kind}s have only one annotator, who alone is their {truth}.")
+    elif corpus.unaligned:
+        raise KerasplausError(
+            f"{corpus.name}: no {kind} with these labels has highlights that can be aligned with its words, and "
+            f"{corpus.unaligned:,} have some that cannot. Mend those, or remove their column."
+        )
     elif similarity is None:
         truth, flags = "none", highlights.marks[0] & False
-        notes.append(
-            "These texts have no highlights, so plausibility is undefined. Add text_marked, text_spans or text_mask."
-        )
+        columns = choices([f"{task.fields[-1]}_{form}" for form in ("marked", "spans", "phrases", "mask")])
+        notes.append(f"These {kind}s have no highlights, so plausibility is undefined. Add {columns}.")
     else:
         truth, flags = "heuristic", similarity.heuristic > TRUTH_EPSILON
         notes.append(
@@ -106,7 +116,9 @@ def select(corpus: Corpus, predicted: Array | None, options: Options, cut_off: A
     if cut_off is not None and (unread := (of_scored & cut_off).sum()):
         notes.append(f"{unread:,} of {of_scored.sum():,} tokens were cut off by the model: not scored, for any map.")
         counted = counted & ~cut_off
-    return Selection(texts, similarity, labels, scored, selected_by, truth, flags, other_annotator, notes, counted)
+    return Selection(
+        texts, similarity, labels, scored, selected_by, truth, flags, other_annotator, notes, counted, is_english
+    )
 
 
 def combine(highlights: Highlights, texts: Texts, truth: str) -> Array:

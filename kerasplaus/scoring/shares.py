@@ -11,11 +11,14 @@ from kerasplaus.report.scores import Shares
 class WordKinds:
     """What kind of word each token is."""
 
-    def __init__(self, texts: Texts) -> None:
-        self.is_content, self.tagged = texts.is_content, tag_tokens(texts)
+    def __init__(self, texts: Texts, *, is_english: bool) -> None:
+        self.is_content = texts.is_content if is_english else None
+        self.tagged = tag_tokens(texts) if is_english else None
 
     def shares(self, weights: Array) -> Shares:
-        """Shares of the pooled weight. They are undefined for a map of zeros."""
+        """Shares of the pooled weight. They are undefined for a map of zeros, and for text that is not English."""
+        if self.is_content is None:
+            return {"stop_word_share": None, "part_of_speech_shares": None}
         total, by_tag = weights.sum(), None
         if self.tagged is not None:
             names, tags = self.tagged

@@ -235,3 +235,18 @@ def test_compare_works_an_older_folder_out_again_by_todays_definitions(tmp_path)
     (tmp_path / "old/maps.jsonl").unlink()
     comparison = kerasplaus.compare([tmp_path / "old", tmp_path / "new"], out=tmp_path / "comparison")
     assert comparison["differences"][0]["main_map"] == {} and "cannot be measured again" in comparison["notes"][0]
+
+
+def test_what_rests_on_the_english_stop_list_is_left_out_for_other_text():
+    portuguese = score(reviews("a sopa {} estava muito boa", "boa"), model=None)
+    assert "content_words" not in portuguese["maps"] and portuguese["maps"]["random"]["stop_word_share"] is None
+    assert any("do not look English" in note for note in portuguese["notes"]) and format_scores(portuguese)
+    assert score([Pair("Собака бежит", "Собака спит")], model=None)["truth"] == "none"
+    assert "content_words" in score(reviews("tasty soup {} nice bread", "tasty"), model=None)["maps"]
+
+
+def test_the_heuristic_never_stands_in_for_highlights_that_could_not_be_read():
+    row = {"premise": "a dog runs", "hypothesis": "it moves", "premise_mask": [0, 1, 0], "hypothesis_mask": [0, 1]}
+    rows = [row | {"label": "contradiction"}, row | {"label": "entailment", "premise_mask": [0, 1]}]
+    with pytest.raises(KerasplausError, match="no pair with these labels has highlights that can be aligned"):
+        score(rows, model=None)
