@@ -185,10 +185,11 @@ class Texts:
         return table, source.starts[which] + 1, source.lengths[which]
 
     def split(self, values: Array) -> list[tuple[Array, ...]]:
-        """Flat values → [example][field]."""
+        """A flat map as a list of examples, each with an array for each field."""
         return self._nest(self.sentences.split(values))
 
     def token_lists(self) -> list[tuple[list[str], ...]]:
+        """For each example, the tokens of each field."""
         return self._nest(tokens.tolist() for tokens in self.sentences.split(np.array(self.words, object)[self.codes]))
 
     def pad(self, values: Array, batch: Array) -> list[Array]:

@@ -180,7 +180,7 @@ def test_weight_is_shared_out_by_part_of_speech(monkeypatch):
 
 
 def test_vectors_that_lack_most_words_get_a_warning(caplog):
-    score([("Ein Hündchen läuft schnell.", "Ein Tierchen bewegt sich.")], model=None)
+    score([("The zorblat is in a quimble.", "It is a blick.")], model=None)
     assert "of the content words have a vector" in caplog.text
 
 

@@ -25,6 +25,6 @@ def test_a_corpus_the_size_of_the_test_set_fits_with_ten_maps_of_noise(study_of,
     large = study_of(pairs)
     assert len(pairs) > 9_824 and len(large.truth) > 232_334
     large.shown.update(zip("abcdef", np.random.default_rng(0).random((6, len(large.truth))), strict=True))
-    large.shown.update({name: np.roll(large.shown["a"], n) for n, name in enumerate(large.agreements, 99)})
+    large.shown.update({name: np.roll(large.shown["a"], n) for n, name in enumerate(large.weights, 99)})
     assert pack_pairs(large)[1] == len(pairs)
     assert BUDGET + full_report.stat().st_size < 10_000_000
