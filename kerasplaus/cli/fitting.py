@@ -74,9 +74,8 @@ def fit(preset: str | None, **given: Any) -> None:
         if base.spans_only or not changes["spans_only"]:  # a new selector starts from nothing, and needs the full step
             base = base.continued()
     if changes["encoder"] or base.encoder:
-        _require_unset(
-            "the BiLSTM", {"--preset": preset, "--units": changes["units"], "--min-count": changes["min_count"]}
-        )
+        of_bilstm = {"--preset": preset, "--units": changes["units"], "--min-count": changes["min_count"]}
+        _require_unset("the BiLSTM", of_bilstm)
     else:
         _require_unset("a model with an --encoder", {"--encoder-learning-rate": changes["encoder_learning_rate"]})
     if changes["encoder"] and given["init"] and not base.encoder:

@@ -93,10 +93,10 @@ def plan_pretrained_starts(
     points = []
     if files:
         read = files.read(task.fields)
+        if parent and (read.backbone, files.pieces) != (parent.backbone, parent.vocabulary):
+            raise KerasplausError(f"{settings.encoder} has changed since {parent.path} was trained. Leave out --init.")
         points = [StartingPoint(files.pieces, read.table, backbone=read.backbone, pretrained=read.weights)]
     if parent:
-        if points and (points[0].backbone, files and files.pieces) != (parent.backbone, parent.vocabulary):
-            raise KerasplausError(f"{settings.encoder} has changed since {parent.path} was trained. Leave out --init.")
         for network in restore_networks(parent):
             table = embedding_table(network).numpy()
             weights = [variable.numpy() for variable in weights_in_order(network)]
