@@ -22,7 +22,7 @@ from kerasplaus.report.map_names import set_apart
 log = logging.getLogger(__name__)
 
 TIMES_THE_DATA = 12
-SCORE_CAP, AUDIT_CAP = 100_000, 500_000  # tokens
+SCORE_CAP, AUDIT_FLOOR, AUDIT_CAP = 80_000, 100_000, 500_000  # tokens
 _LENGTH, _FIELDS = 0.1, 0.12  # shares of the budget
 _FEWEST_TRIED, _FEWEST_PROVED = 50, 3  # candidates and phrases, for an all-clear
 _STREAM = 100  # of random numbers
@@ -35,7 +35,7 @@ def score_budget(texts: Texts) -> int:
 
 def audit_budget(texts: Texts) -> int:
     """The default of `audit` itself, which is never less."""
-    return min(max(TIMES_THE_DATA * texts.sentences.size, SCORE_CAP), AUDIT_CAP)
+    return min(max(TIMES_THE_DATA * texts.sentences.size, AUDIT_FLOOR), AUDIT_CAP)
 
 
 def announce(name: str, texts: Texts, budget: int, *, advice: str = "") -> None:

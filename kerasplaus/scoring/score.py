@@ -70,7 +70,7 @@ def score(
         truth: the `first` annotator, the `majority`, or the `union` of all.
         faithfulness: also measure how far the prediction depends on each map's words.
         audit: look for what the model leans on, as `audit` does, in all the examples. The model reads up to 12 times
-            the data's tokens for it, and at most 100,000.
+            the data's tokens for it, and at most 80,000.
         explainers: more maps of the model, by the names in its `methods`, such as `gradient_norm`, `erasure` or `shap`.
         maps: maps made elsewhere, by name. Each is a file like `maps.jsonl`, or a list of such records.
         merge: a word takes the `max` or the `sum` of the weights of its pieces in those maps, and in attention.
