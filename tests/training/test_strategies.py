@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 
 # 64 pairs in batches of 21: the shards are uneven, and the last batch leaves one replica with nothing.
 OPTIONS = {"units": 4, "epochs": 3, "batch_size": 21, "dropout": 0.0, "highlight_weight": 1.0}
-FIT = ["fit", "--data", "sample", "--dev", "sample", "--limit", "64"]
+FIT = ["fit", "--data", "sample", "--limit", "64"]
 FIT += [f"--{name.replace('_', '-')}={value}" for name, value in OPTIONS.items()]
 
 TWO_CPUS = """
@@ -43,18 +43,25 @@ loop._batches_of = lambda *arguments: time.sleep(600 * len(calls)) or calls.appe
 
 
 @pytest.fixture(scope="module")
-def one_device(tmp_path_factory):
+def dev(tmp_path_factory):
+    path = tmp_path_factory.mktemp("dev") / "dev.csv"
+    path.write_text("premise,hypothesis,label\nA dog runs.,It moves.,entailment\nA cat sits.,It runs.,contradiction\n")
+    return path
+
+
+@pytest.fixture(scope="module")
+def one_device(dev, tmp_path_factory):
     out = tmp_path_factory.mktemp("one")
-    return kerasplaus.fit("sample", out, dev="sample", limit=64, settings=kerasplaus.Settings(**OPTIONS)).folder
+    return kerasplaus.fit("sample", out, dev=dev, limit=64, settings=kerasplaus.Settings(**OPTIONS)).folder
 
 
 @pytest.fixture
-def launch():
+def launch(dev):
     started = []
 
     def start(*arguments, prelude="", **environment):
         program = f"{prelude}\nfrom kerasplaus.cli import main; main()"
-        command = [sys.executable, "-c", program, *FIT, *map(str, arguments)]
+        command = [sys.executable, "-c", program, *FIT, f"--dev={dev}", *map(str, arguments)]
         environment = {**os.environ, "CUDA_VISIBLE_DEVICES": "", **environment}
         started.append(subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True))
         return started[-1]
