@@ -47,7 +47,9 @@ def main() -> None:
         settings = replace(SMALL, seed=seed, **weights)  # type: ignore[arg-type]
         model = kerasplaus.fit(training, folder, dev=options.dev, settings=settings, resume=True)
         labels, out = NLI.explained_labels, folder / "scores"
-        kerasplaus.score(options.test, model=model, labels=labels, faithfulness=True, out=out, overwrite=True)
+        kerasplaus.score(
+            options.test, model=model, labels=labels, faithfulness=True, audit=False, out=out, overwrite=True
+        )
         return out
 
     rows = list(RUNS.items())[: options.rows]

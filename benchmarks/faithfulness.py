@@ -19,7 +19,15 @@ from kerasplaus import read_pairs
 
 
 def seconds_to_score(*arguments: str) -> float:
-    command = [sys.executable, "-m", "kerasplaus", "score", "--labels", "entailment,contradiction", *arguments]
+    command = [
+        sys.executable,
+        "-m",
+        "kerasplaus",
+        "score",
+        "--no-audit",
+        "--labels=entailment,contradiction",
+        *arguments,
+    ]
     began = time.perf_counter()
     subprocess.run(command, capture_output=True, check=True)
     return time.perf_counter() - began
