@@ -24,12 +24,12 @@ def require_short_enough(texts: Texts, *, align: bool, name: str = "") -> None:
     if not len(too_long):
         return
     example, field = too_long[0]
-    which = f"{name}, {noun(texts.fields)}" if name else noun(texts.fields).title()
+    which = name or f"{noun(texts.fields).title()} {example + 1}"  # a split's rows are not numbered as its files' are
     advice = "Shorten or remove it, or use a model that is not ours."
     if limit < (without := max_tokens(texts.fields, align=False)):
         advice = f"Shorten or remove it, or use a model trained with --no-align, which takes {without:,}."
     raise KerasplausError(
-        f"{which} {example + 1}: the {texts.fields[field]} has {texts.lengths[example, field]:,} tokens, over this "
+        f"{which}: the {texts.fields[field]} has {texts.lengths[example, field]:,} tokens, over this "
         f"network's limit of {limit:,}. It starts {quoted(texts.by_example(texts.originals)[example, field])}. {advice}"
     )
 

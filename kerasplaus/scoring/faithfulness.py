@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from kerasplaus.arrays import Array, Numbers, number_or_none
+from kerasplaus.classifiers.ours.trained import Trained
 from kerasplaus.data.texts import Texts
 from kerasplaus.maps.asking import Asker
 from kerasplaus.maps.probe import Probe
@@ -69,6 +70,11 @@ def flatten_attention(asker: Asker, texts: Texts, gold: Array, predicted: Array,
         "uniform_attention_accuracy": number_or_none(accuracy),
         **with_intervals({"uniform_attention_accuracy_lost": lost}),
     }
+
+
+def is_quick_to_erase(model: object) -> bool:
+    """Only our BiLSTM is quick enough for erasure that nobody asked for."""
+    return isinstance(model, Trained) and not (model.settings and model.settings.encoder)
 
 
 def can_replace_attention(model: object) -> bool:

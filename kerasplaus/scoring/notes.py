@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from kerasplaus.classifiers.classifier import Classifier
-from kerasplaus.classifiers.ours.trained import Trained
 from kerasplaus.data.parts_of_speech import HOW_TO_INSTALL
 from kerasplaus.data.task import PAIR, noun
 from kerasplaus.data.texts import Texts
@@ -14,7 +13,7 @@ from kerasplaus.maps.heuristic import Similarity
 from kerasplaus.maps.methods import METHODS
 from kerasplaus.maps.prior import Prior
 from kerasplaus.reading.corpus import Corpus
-from kerasplaus.scoring.faithfulness import can_replace_attention
+from kerasplaus.scoring.faithfulness import can_replace_attention, is_quick_to_erase
 from kerasplaus.scoring.prediction import Prediction
 from kerasplaus.scoring.request import Options
 from kerasplaus.scoring.rescaling import Maps
@@ -104,7 +103,7 @@ def on_the_maps(maps: Maps, model: Classifier | None, options: Options) -> Itera
                 f"The faithfulness of the supplied map {name} is measured on the model {model.name}, and not on the "
                 f"model that made {name}. To measure that one, pass it as --model, or to `kerasplaus.wrap`."
             )
-        if "erasure" not in maps.by_name and not isinstance(model, Trained):
+        if "erasure" not in maps.by_name and not is_quick_to_erase(model):
             yield "Kendall's τ against erasure is left out. Add --explainers erasure."
         if model.offers("attention") and not can_replace_attention(model):
             yield "Shuffled and uniform attention are left out: they need the folder of a one-pass model from `fit`."

@@ -7,7 +7,6 @@ import numpy as np
 from kerasplaus.auditing.examination import announce, examine, not_examined, score_budget
 from kerasplaus.auditing.survey import Survey
 from kerasplaus.classifiers.classifier import Classifier
-from kerasplaus.classifiers.ours.trained import Trained
 from kerasplaus.maps.asking import Asker
 from kerasplaus.maps.journal import Journal
 from kerasplaus.maps.methods import METHODS
@@ -64,7 +63,7 @@ def study_model(corpus: Corpus, model: Classifier, record: ModelRecord, options:
     probe = Probe(asker, selection.texts, probabilities, seed=seed, samples=options.samples, merge=options.merge)
     maps = Maps.of(own_maps(probe, prediction, selection, options) | others, selection, signed=options.signed)
     erasure = None if prediction.why_unsteady else maps.raw.get("erasure")
-    if erasure is None and options.faithfulness and isinstance(model, Trained):  # ours are quick enough to do unasked
+    if erasure is None and options.faithfulness and faithfulness.is_quick_to_erase(model):
         erasure = explain("erasure", probe, prediction, selection).weights[selection.places]
     effects = _effects(probe, maps, prediction, seed) if options.faithfulness else {}
 

@@ -130,8 +130,8 @@ def fit(
         from kerasplaus.training.strategies import choose_strategy
 
         require_savable(out)
-        require_short_enough(training.texts, align=settings.align, name="The training data")
-        require_short_enough(held.texts, align=settings.align, name="The dev data")
+        require_short_enough(training.texts, align=settings.align, name="A training example")
+        require_short_enough(held.texts, align=settings.align, name="A dev example")
         watchers = checked_callbacks(callbacks or [], judges_attention=held.has_maps and not settings.spans_only)
         run = TrainingRun(out, settings, training, held, word_vectors, parent, watchers, begun, dropped, encoder_files)
         run.carry_out(choose_strategy(strategy))

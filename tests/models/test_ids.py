@@ -19,7 +19,7 @@ def test_a_sentence_may_reach_the_networks_limit_and_not_pass_it(align, limit):
 
 def test_fit_refuses_a_long_premise_before_it_trains(tiny, tmp_path):
     pairs = [Pair("A dog.", "A pet.", "entailment"), Pair("dog " * 2049, "A cat.", "contradiction")]
-    with pytest.raises(KerasplausError, match="The training data, pair 2: the premise has 2,049 tokens"):
+    with pytest.raises(KerasplausError, match="A training example: the premise has 2,049 tokens"):
         kerasplaus.fit(pairs, tmp_path / "model", dev="sample", settings=replace(tiny, align=True))
     assert list(tmp_path.glob("model/*")) == []
 

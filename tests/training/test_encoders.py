@@ -98,6 +98,13 @@ def test_every_word_of_a_text_past_the_backbones_length_is_read(taught):
     assert (explanation.text_weights > 0).all()
 
 
+def test_faithfulness_runs_no_erasure_that_nobody_asked_for(trained):
+    model, examples = trained
+    data = "sample:reviews" if examples is REVIEWS else "sample"
+    scores = kerasplaus.score(data, model=model, limit=4, labels=model.labels, faithfulness=True, audit=False)
+    assert any("Add --explainers erasure" in note for note in scores["notes"])
+
+
 def test_score_makes_every_map_and_integrated_gradients_add_up(trained):
     model, examples = trained
     data = "sample:reviews" if examples is REVIEWS else "sample"
