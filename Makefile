@@ -26,6 +26,7 @@ test-transformers: .venv/installed-test .venv/installed-benchmark .venv/installe
 test-extras: .venv/installed-test .venv/installed-onnx .venv/installed-app .venv/installed-encoders
 	$(BIN)/pytest -n 2 --dist loadfile tests/classifiers/test_export.py tests/playground/test_page.py \
 	  tests/tutorials/test_09_saved_model.py tests/classifiers/keras/test_keras_hub.py tests/training/test_encoders.py \
+	  tests/tutorials/test_13_pretrained_encoder.py \
 	  tests/test_formats.py::test_a_format_1_onnx_file_predicts_the_lines_of_its_model
 
 # One process, which takes the card as it needs it. TensorFloat-32 is too coarse for the tests' tolerances.

@@ -16,7 +16,9 @@ from kerasplaus.reading.corpora.downloads import RemoteFile, fetch_all
 from kerasplaus.reading.corpus import read_pairs
 from kerasplaus.reading.formats.streams import open_stream
 from kerasplaus.reading.formats.text import read_pieces
+from kerasplaus.training.backbone_files import BackboneFiles
 from kerasplaus.tutorial import stand_ins
+from kerasplaus.tutorial.tiny_bert import write_bert
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -134,6 +136,10 @@ class Lesson:
     def language_model(self, name: str) -> str:
         """The name of a language model on huggingface.co. The stand-in is the folder of a tiny, untrained GPT-2."""
         return str(stand_ins.language_model(self.out / "untrained-gpt")) if self.quick else name
+
+    def encoder(self, name: str) -> Path:
+        """The folder of an encoder on huggingface.co, which is downloaded. The stand-in is a tiny, untrained BERT."""
+        return BackboneFiles.find(write_bert(self.out / "untrained-encoder") if self.quick else f"hf:{name}").folder
 
     def _highlighted(self, corpus: str, sample: str, split: str, limit: int | None) -> list[Example]:
         if self.quick and not self.data:

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from tiny_backbones import write_tokenizer
 
 from kerasplaus import Settings
 from kerasplaus.classifiers.huggingface.transformer_files import import_transformers
@@ -12,6 +11,7 @@ from kerasplaus.errors import KerasplausError
 from kerasplaus.models.network_inputs import PieceIds
 from kerasplaus.training.backbone_files import ARCHITECTURES, BackboneFiles
 from kerasplaus.training.starting_point import plan_pretrained_starts
+from kerasplaus.tutorial.tiny_bert import write_tokenizer
 
 pytest.importorskip("keras_hub")
 try:

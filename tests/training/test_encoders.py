@@ -14,7 +14,6 @@ import keras
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from tiny_backbones import POSITIONS, write_bert
 
 import kerasplaus
 from kerasplaus import KerasplausError, Settings
@@ -23,6 +22,7 @@ from kerasplaus.data.texts import Texts
 from kerasplaus.models.stored.saved_model import read_weights
 from kerasplaus.models.views import embedding_table, weights_in_order
 from kerasplaus.training.backbone_files import BackboneFiles
+from kerasplaus.tutorial.tiny_bert import POSITIONS, write_bert
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not find_spec("keras_hub"), reason="needs the encoders extra")]
 

@@ -2,28 +2,27 @@
 
 import json
 import string
+from pathlib import Path
 
 import numpy as np
+
+from kerasplaus.data.word_pieces import import_encoders_extra
 
 WIDTH, INNER, POSITIONS = 8, 16, 24
 WORDS = "a the is man woman dog in on food good bad great was and not".split()  # noqa: SIM905
 
 
-def write_tokenizer(folder):
+def write_tokenizer(folder: Path) -> int:
     """A few whole words, and else letter by letter. Returns how many pieces it has."""
-    from tokenizers.implementations import BertWordPieceTokenizer
-
     letters = [*string.ascii_lowercase, *string.digits]
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *WORDS, *letters, *string.punctuation, *(f"##{x}" for x in letters)]
     rows = {piece: row for row, piece in enumerate(dict.fromkeys(pieces))}
-    BertWordPieceTokenizer(rows).save(str(folder / "tokenizer.json"))
+    import_encoders_extra("tokenizers").BertWordPieceTokenizer(rows).save(str(folder / "tokenizer.json"))
     return len(rows)
 
 
-def write_bert(folder, seed=0):
+def write_bert(folder: Path, seed: int = 0) -> str:
     """Returns its name for `Settings(encoder=…)`."""
-    from safetensors.numpy import save_file
-
     folder.mkdir(parents=True, exist_ok=True)
     rows, random = write_tokenizer(folder), np.random.default_rng(seed)
     config = {"model_type": "bert", "vocab_size": rows, "hidden_size": WIDTH, "intermediate_size": INNER}
@@ -40,5 +39,6 @@ def write_bert(folder, seed=0):
         weights |= {f"{name}.weight": random.normal(0, 0.3, shape), f"{name}.bias": random.normal(0, 0.1, shape[0])}
     for name in ("embeddings", f"{layer}.attention.output", f"{layer}.output"):
         weights |= {f"{name}.LayerNorm.weight": np.ones(WIDTH), f"{name}.LayerNorm.bias": np.zeros(WIDTH)}
+    save_file = import_encoders_extra("safetensors.numpy").save_file
     save_file({name: array.astype(np.float32) for name, array in weights.items()}, folder / "model.safetensors")
     return f"hf:{folder}"
