@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -14,11 +15,15 @@ log = logging.getLogger(__name__)
 FIRST_LINE, LONGEST_WAIT = 5.0, 60.0  # seconds; each wait is twice the last
 T = TypeVar("T")
 
+# A caller that shows the progress itself sets this. It gets a title, the work done and the total, and may raise.
+watcher: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("watcher", default=None)
+
 
 @contextmanager
 def progress(title: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
     """Yields a function to call with each amount of work done."""
-    if (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules:
+    watch = watcher.get()
+    if not watch and ((sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules):
         with tqdm(desc=title, total=total, unit=f" {unit}", leave=False, delay=1) as bar:
             yield bar.update
         return
@@ -27,7 +32,9 @@ def progress(title: str, total: int, unit: str) -> Iterator[Callable[[int], obje
     def show(amount: int) -> None:
         nonlocal done, said, wait
         done += amount
-        if time.monotonic() - said >= wait:
+        if watch:
+            watch(title, done, total)
+        elif time.monotonic() - said >= wait:
             log.info(f"{title}: {done:,} of {total:,} {unit}")
             said, wait = time.monotonic(), min(2 * wait, LONGEST_WAIT)
 

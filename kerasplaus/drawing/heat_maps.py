@@ -37,8 +37,8 @@ def draw_maps(
 ) -> Figure:
     """Draw the words of a pair or a text on shaded boxes, one row a map, so that a word's weights stand in a column.
 
-    In each sentence the largest weight is darkest, and a negative one is orange. A long sentence wraps, and past 200
-    tokens it is cut short, which the figure says.
+    In each sentence the largest weight is darkest. A signed map has one scale for the whole example, and its negative
+    weights are orange. A long sentence wraps, and past 200 tokens it is cut short, which the figure says.
 
     Args:
         premise_tokens: the tokens of the premise, or of a single text.
@@ -59,22 +59,23 @@ def draw_maps(
     if not maps:
         raise KerasplausError("There is no map to draw. Pass {name: weights}.")
     if hypothesis_tokens is None:
-        flat = {name: [np.ravel(weights)] for name, weights in maps.items()}
-        return draw_fields({"text": premise_tokens}, flat, title=title, label=label)
-    if any(len(weights) != 2 for weights in maps.values()):
+        fields, maps = {"text": premise_tokens}, {name: [np.ravel(weights)] for name, weights in maps.items()}
+    elif any(len(weights) != 2 for weights in maps.values()):
         raise KerasplausError("A pair's map has two parts. Pass {name: (premise weights, hypothesis weights)}.")
-    fields = dict(zip(PAIR, (premise_tokens, hypothesis_tokens), strict=True))
-    return draw_fields(fields, maps, title=title, label=label)
+    else:
+        fields = dict(zip(PAIR, (premise_tokens, hypothesis_tokens), strict=True))
+    shaded = {name: shades([*fields.values()], weights, signed=label is not None) for name, weights in maps.items()}
+    return draw_fields(fields, shaded, title=title, label=label)
 
 
 def draw_fields(
     fields: Mapping[str, Sequence[str]],
-    maps: Mapping[str, Sequence[ArrayLike]],
+    maps: Mapping[str, Sequence[Array]],
     *,
     title: str = "",
     label: str | None = None,
 ) -> Figure:
-    """`draw_maps` for the tokens of any fields."""
+    """`draw_maps` for the tokens of any fields, and maps that are shades already."""
     figure = Figure()
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
@@ -88,7 +89,7 @@ def draw_fields(
         right, y = max(right, _MARGIN + _width(title, font(12))), y + 26
     signed = label is not None
     for side, (field, tokens) in enumerate(fields.items()):
-        rows, heading = [shades(tokens, weights[side]) for weights in maps.values()], field.upper()
+        rows, heading = [each[side] for each in maps.values()], field.upper()
         signed |= bool((np.array(rows) < 0).any())
         if len(tokens) > MOST_WORDS:
             heading += f" (the first {MOST_WORDS} of {len(tokens):,} tokens)"

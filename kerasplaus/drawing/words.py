@@ -1,7 +1,7 @@
 """Words shaded by their weights, as text for a terminal or as HTML for a notebook."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,19 +22,24 @@ _ORANGE_PAPERS = (231, 230, 223, 216, 209, 166, 130, 52)
 _FIRST_DARK_PAPER = 5
 
 
-def shades(tokens: Sequence[object], weights: ArrayLike) -> Array:
-    """One sentence's weights on a scale from -1 to 1, on which the largest in size is at an end.
+def shades(sentences: Sequence[Sized], weights: Sequence[ArrayLike], *, signed: bool = False) -> list[Array]:
+    """One example's weights, sentence by sentence, on a scale from -1 to 1. One that is not finite is not shaded.
 
-    A weight that is not finite is not shaded.
+    Attention is shared out within a sentence, so each has its own scale. A signed map's weights are all effects on one
+    probability, so they share a scale.
 
-    >>> shades(["a", "dog", "runs"], [0.0, 0.8, -0.2])
-    array([ 0.  ,  1.  , -0.25])
+    >>> shades([["a", "dog"], ["it"]], [[0.8, -0.2], [0.1]])
+    [array([ 1.  , -0.25]), array([0.125])]
     """
-    values = np.asarray(weights, dtype=np.float64)
-    if values.shape != (len(tokens),):
-        raise KerasplausError(f"{len(tokens)} tokens got weights of shape {values.shape}. Give one weight a token.")
-    values = np.where(np.isfinite(values), values, 0.0)
-    return values / (np.abs(values).max(initial=0.0) or 1.0)
+    rows = [np.asarray(each, dtype=np.float64) for each in weights]
+    for tokens, row in zip(sentences, rows, strict=True):
+        if row.shape != (len(tokens),):
+            raise KerasplausError(f"{len(tokens)} tokens got weights of shape {row.shape}. Give one weight a token.")
+    rows = [np.where(np.isfinite(row), row, 0.0) for row in rows]
+    largest = [np.abs(row).max(initial=0.0) for row in rows]
+    if signed or any((row < 0).any() for row in rows):
+        largest = [max(largest)] * len(rows)
+    return [row / (scale or 1.0) for row, scale in zip(rows, largest, strict=True)]
 
 
 def background(shade: float) -> tuple[int, int, int]:
@@ -57,10 +62,10 @@ def weighted_words(tokens: Sequence[str], weights: ArrayLike, *, signed: bool = 
     return " ".join(f"{printable(word)}({weight:{form}})" for word, weight in pairs)
 
 
-def ansi_text(text: str, offsets: Offsets, weights: ArrayLike, *, colour: bool) -> str:
-    """A text as it was written, for the terminal. With `colour`, its words stand on blue, or on orange if negative."""
+def ansi_text(text: str, offsets: Offsets, row: Iterable[float], *, colour: bool) -> str:
+    """A text as it was written, for the terminal. With `colour`, its words stand on their `row` of shades."""
     parts = []
-    for gap, word, _, shade in _pieces(text, offsets, weights):
+    for (gap, word), shade in zip(_pieces(text, offsets), row, strict=True):
         parts += [gap, _painted(word, shade) if colour else word]
     return "".join(parts)
 
@@ -92,14 +97,13 @@ def html_text(
     """
     from kerasplaus.drawing.templates import templates_in  # `predict` never needs Jinja
 
-    shown = []
-    for (text, offsets, weights), marked in zip(texts, spans or [[]] * len(texts), strict=True):
-        form = number_format(weights, signed=label is not None, digits=3)
+    shown, signed = [], label is not None
+    rows = shades([offsets for _, offsets, _ in texts], [weights for *_, weights in texts], signed=signed)
+    for (text, offsets, weights), row, marked in zip(texts, rows, spans or [[]] * len(texts), strict=True):
+        form = number_format(weights, signed=signed, digits=3)
         inside = {place for start, end in marked for place in range(start, end)}
-        pieces = zip(_pieces(text, offsets, weights), offsets, strict=True)
-        shown.append(
-            [(gap, word, format(weight, form), shade, at[0] in inside) for (gap, word, weight, shade), at in pieces]
-        )
+        pieces = zip(_pieces(text, offsets), np.asarray(weights), row, offsets, strict=True)
+        shown.append([(*piece, format(weight, form), shade, at[0] in inside) for piece, weight, shade, at in pieces])
     template = templates_in("kerasplaus.drawing").get_template("explanation.html")
     return template.render(
         title=title, texts=shown, method=method, label=label, check=check, background=background, dark_from=DARK_FROM
@@ -121,9 +125,9 @@ def _painted(word: str, shade: float) -> str:
     return f"\x1b[38;5;{ink};48;5;{papers[step]}m{word}\x1b[0m"
 
 
-def _pieces(text: str, offsets: Offsets, weights: ArrayLike) -> Iterator[tuple[str, str, float, float]]:
-    """For each token: the space before it, its own characters, its weight and its shade."""
+def _pieces(text: str, offsets: Offsets) -> Iterator[tuple[str, str]]:
+    """For each token: the space before it, and its own characters."""
     before = offsets[0][0] if offsets else 0
-    for (start, end), shade, weight in zip(offsets, shades(offsets, weights), np.asarray(weights), strict=True):
-        yield re.sub(r"\s", " ", text[before:start]), printable(text[start:end]), weight, shade
+    for start, end in offsets:
+        yield re.sub(r"\s", " ", text[before:start]), printable(text[start:end])
         before = end

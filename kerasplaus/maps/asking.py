@@ -12,7 +12,7 @@ from kerasplaus.data.batches import in_parts
 from kerasplaus.data.texts import Texts
 from kerasplaus.maps.journal import Journal
 from kerasplaus.maps.model import Model
-from kerasplaus.progress import progress
+from kerasplaus.progress import progress, watcher
 from kerasplaus.resuming import cannot_resume
 
 log = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ class Asker:
         """Some of the `examples` at a time, of similar length, and their probabilities."""
         lengths = texts.examples.lengths
         by_length = examples[np.argsort(-lengths[examples], kind="stable")]
-        for part in in_parts(lengths[by_length], self.model.tokens_at_once):
+        for part in in_parts(lengths[by_length], self._tokens_at_once):
             chosen = np.sort(by_length[part])
             [answer] = self._answer(_part_of(texts, chosen), lambda asked: [self.model.probabilities(asked)])
             yield chosen, answer
@@ -71,7 +71,7 @@ class Asker:
 
         answers = []
         with self.progress(title, passes_each * len(texts)) as advance:
-            for part in in_parts(cost * passes_each * texts.examples.lengths, self.model.tokens_at_once):
+            for part in in_parts(cost * passes_each * texts.examples.lengths, self._tokens_at_once):
                 answers.append(self.kept(_part_of(texts, part), question, part))
                 advance(passes_each * len(part))
         return [np.concatenate(arrays) for arrays in zip(*answers, strict=True)]
@@ -86,6 +86,11 @@ class Asker:
         """Announce some work, and show how far it is."""
         log.info(f"{title}: up to {passes:,} passes of {self.model.name}.")
         return progress(title, passes, "passes")
+
+    @property
+    def _tokens_at_once(self) -> int:
+        """Work can be shown, or ended, only between two parts. So they are smaller while somebody watches."""
+        return max(self.model.tokens_at_once // (16 if watcher.get() else 1), 1)
 
     def _answer(self, texts: Texts, question: Callable[[Texts], Sequence[Array]]) -> list[Array]:
         """An answer that starts with probabilities."""

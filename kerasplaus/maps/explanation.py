@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from kerasplaus.arrays import Array
-from kerasplaus.drawing.words import ansi_key, ansi_text, html_text, weighted_words
+from kerasplaus.drawing.words import ansi_key, ansi_text, html_text, shades, weighted_words
 from kerasplaus.errors import printable
 from kerasplaus.maps.deciding import DecidingWord
 from kerasplaus.maps.methods import METHODS
@@ -123,8 +123,8 @@ class Explanation:
     def as_text(self, *, colour: bool = False) -> str:
         """For a terminal. Without colour, each text is followed by its tokens' weights."""
         lines, width = [printable(self.verdict)], max(map(len, self.readings)) + 2
-        for field, each in self.readings.items():
-            lines.append(field.ljust(width) + ansi_text(each.text, each.offsets, each.weights, colour=colour))
+        for (field, each), row in zip(self.readings.items(), shades_of(self), strict=True):
+            lines.append(field.ljust(width) + ansi_text(each.text, each.offsets, row, colour=colour))
             if not colour:
                 lines.append(" " * width + weighted_words(each.tokens, each.weights, signed=self.is_signed))
         if self.is_signed:
@@ -145,8 +145,7 @@ class Explanation:
 
         tokens = {field: each.tokens for field, each in self.readings.items()}
         name = "attention" if self.method == "attention" else METHODS[self.method].title
-        maps = {name: [each.weights for each in self.readings.values()]}
-        return draw_fields(tokens, maps, title=self.verdict, label=self._signed_label)
+        return draw_fields(tokens, {name: shades_of(self)}, title=self.verdict, label=self._signed_label)
 
     def _repr_html_(self) -> str:
         readings = self.readings.values()
@@ -181,6 +180,11 @@ class Explanation:
 
     def _field_keys(self) -> list[str]:
         return [key for field in self.readings for key in (field, *(f"{field}_{part}" for part in _PARTS))]
+
+
+def shades_of(explanation: Explanation) -> list[Array]:
+    readings = explanation.readings.values()
+    return shades([each.tokens for each in readings], [each.weights for each in readings], signed=explanation.is_signed)
 
 
 class Explanations(list[Explanation]):

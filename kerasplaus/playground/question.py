@@ -1,7 +1,7 @@
 """What one visitor is asking."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ MOST_TOKENS = 1000  # of each field: each is a button, and erasure runs the mode
 class Question:
     """An example, a map method, and the words that are struck out. Those are numbered through all the fields.
 
-    >>> Question(("text",), ("It isn’t bad.",), "attention").toggled(2).example()
+    >>> Question(("text",), ("It isn’t bad.",), "attention", frozenset({2})).example()
     'It is bad.'
     """
 
@@ -25,10 +25,7 @@ class Question:
     strings: tuple[str, ...]
     method: str
     struck: frozenset[int] = frozenset()
-
-    def toggled(self, number: int) -> Self:
-        """With this word struck out, or restored if it was."""
-        return replace(self, struck=self.struck ^ {number})
+    earlier: "Question | None" = None  # what was answered before the text was edited
 
     def words(self) -> dict[str, list[tuple[int, str]]]:
         """Each field's words as they were typed, with their numbers. A field that is empty or too long is refused."""

@@ -1,5 +1,6 @@
 """The study's findings in plain words. A difference is claimed only where its interval leaves out zero."""
 
+import math
 from dataclasses import dataclass
 
 from kerasplaus.report.audit_verdict import audit_findings, what_is_hidden, without_alarm
@@ -140,11 +141,13 @@ def _both(scores: Scores, rival: str, key: str) -> str | None:
     theirs = Reported.of(scores["maps"].get(rival), key).value
     if rival == scores["main_map"] or ours is None or theirs is None:
         return None
-    text = f"{ours:z.3f} against {theirs:z.3f}"
-    if _lead(scores, rival, key) is None:
-        return text
+    lead = _lead(scores, rival, key)
+    if lead is None:
+        return f"{ours:z.3f} against {theirs:z.3f}"
     low, high = scores["differences"][rival][f"{key}_interval"]
-    return f"{text} (95% interval of the difference: {low:+z.3f} to {high:+z.3f})"
+    # A claim rests on the end that is nearer to zero, so that must not be printed as zero.
+    form = f"z.{max(3, -math.floor(math.log10(min(abs(low), abs(high))))) if lead else 3}f"
+    return f"{ours:{form}} against {theirs:{form}} (95% interval of the difference: {low:+{form}} to {high:+{form}})"
 
 
 def _against(scores: Scores, rival: str, words: str, key: str, metric: str) -> str | None:

@@ -32,12 +32,19 @@ def test_html_keeps_markup_as_text():
     ("weights", "expected"), [([0, 0], [0, 0]), ([1, 1], [1, 1]), ([-1, 4], [-0.25, 1]), ([np.nan, 2], [0, 1])]
 )
 def test_shades_at_the_edges(weights, expected):
-    np.testing.assert_array_equal(shades(["a", "b"], weights), expected)
+    np.testing.assert_array_equal(shades([["a", "b"]], [weights]), [expected])
+
+
+@pytest.mark.parametrize(
+    ("small", "signed", "expected"), [(-0.013, False, -0.013 / 0.84), (0.013, True, 0.013 / 0.84), (0.013, False, 1)]
+)
+def test_a_signed_map_has_one_scale_for_a_pair_and_attention_one_for_each_sentence(small, signed, expected):
+    np.testing.assert_allclose(shades([["a"], ["b"]], [[small], [0.84]], signed=signed), [[expected], [1]])
 
 
 def test_a_missing_weight_is_a_clear_error():
     with pytest.raises(KerasplausError, match="one weight a token"):
-        shades(["a", "b"], [1.0])
+        shades([["a", "b"]], [[1.0]])
 
 
 @pytest.mark.parametrize("sign", [1, -1])

@@ -47,6 +47,18 @@ def test_a_text_that_cannot_be_read_gets_a_message(text, struck, message):
     assert message in said(text, *struck)
 
 
+def test_the_check_is_answered_in_words():
+    assert "So the marked words decide." in said("A good film")
+
+
+def test_a_model_that_lacks_the_method_still_gives_its_label():
+    assert re.search("good 90.0% .* offers no gradients", said("good", method="gradient"))
+
+
+def test_models_of_one_name_get_headings_that_differ():
+    assert re.search(r"judge \(1\) .* judge \(2\)", said("good", models=[MODEL, MODEL]))
+
+
 def test_one_models_fault_or_caution_stays_in_its_column():
     class Careful(Classifier):
         def compute_probabilities(self, texts):
@@ -60,7 +72,7 @@ def test_one_models_fault_or_caution_stays_in_its_column():
             raise ZeroDivisionError("oops")
 
     page = said("good zorblat", models=[Careful(["a", "b"]), Broken(["a", "b"]), MODEL])
-    assert re.search("Careful .* It was cut short. Broken .*oops.* judge bad 10.0%", page)
+    assert re.search("Careful .* It was cut short. Broken .*oops.* judge .* bad 10.0%", page)
     assert page.count("cut short") == 1
     assert "The model judge offers no gradients." in said("good", method="gradient")
 
@@ -74,4 +86,4 @@ def test_a_refusal_to_explain_is_a_message_in_that_models_place():
             raise kerasplaus.KerasplausError("It knows <no> word.")
 
     page = said("good film", 1, models=[Refusing(["a", "b"]), MODEL])
-    assert page.startswith("Refusing Text good – film – It knows <no> word. judge bad 10.0%")
+    assert page.startswith("Refusing") and re.search("good – film – It knows <no> word. judge .* bad 10.0%", page)

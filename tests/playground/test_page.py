@@ -65,10 +65,10 @@ def visit(browser):
     context.set_default_timeout(PATIENCE)
 
     def open_page(address):
-        page = context.new_page()
+        page, root = context.new_page(), address.partition("#")[0]
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda sent: sent.url.startswith((address, "data:", "blob:")) or faults.append(sent.url))
+        page.on("request", lambda sent: sent.url.startswith((root, "data:", "blob:")) or faults.append(sent.url))
         page.goto(address)
         page.wait_for_selector(".answer")
         return page
@@ -98,8 +98,7 @@ def test_words_are_struck_and_restored_by_mouse_and_keyboard_and_under_another_m
     page.keyboard.press("Space")
     expect(predicted).to_have_text(["80.0%", "70.0%"])
 
-    page.get_by_label("Map method").click()
-    page.get_by_role("option", name="SHAP").click()
+    page.get_by_label("Map method").select_option(label="SHAP")
     expect(page.locator(".legend").first).to_contain_text("SHAP")
     expect(word(page, "rich")).to_have_attribute("aria-pressed", "true")
 
@@ -114,12 +113,53 @@ def test_a_slow_answer_shows_progress_and_two_visitors_keep_their_own_texts(visi
     first, second = visit(address), visit(address)
     type_in(first, "slow secret")
     expect(first.locator("#status")).to_contain_text("Working out Erasure")
+    assert first.locator("#answers.old").evaluate("answers => answers.inert")
     type_in(second, "another rich one")
     may_answer.set()
     expect(word(first, "secret")).to_be_visible()
     expect(word(second, "another")).to_be_visible()
     expect(first.locator("#status")).to_have_text("")
     assert "secret" not in second.content() and "another" not in first.locator("#answers").inner_text()
+
+
+def test_an_edit_dims_the_old_answer_until_enter_and_then_shows_what_it_was(visit, address):
+    page = visit(address)
+    page.get_by_role("textbox").first.fill("A thin soup.")
+    expect(page.locator("#status")).to_contain_text("The text has changed")
+    expect(page.locator("#answers")).to_have_class("old")
+    page.keyboard.press("Enter")
+    expect(page.locator(".answer").first.locator(".before")).to_have_text(["was 10.0%", "was 90.0%"])
+    expect(page.locator("#answers.old")).to_have_count(0)
+
+
+def test_the_address_holds_the_question_for_any_number_of_tabs_and_after_a_restart(visit):
+    app = kerasplaus.app(Warm(["bad", "good"], fields=("text",)))
+    address = app.launch(prevent_thread_lock=True, quiet=True)[1]
+    page = visit(address)
+    type_in(page, "Tea & warm #1")
+    page.get_by_label("Map method").select_option(label="LIME")
+    word(page, "warm").click()
+    for copy in [visit(page.url) for _ in range(6)]:
+        expect(copy.get_by_role("textbox")).to_have_value("Tea & warm #1")
+        expect(copy.locator(".legend")).to_contain_text("LIME")
+        expect(word(copy, "warm")).to_have_attribute("aria-pressed", "true")
+
+    port = app.server_port
+    app.close()
+    word(page, "Tea").click()
+    expect(page.locator("#status")).to_contain_text("does not answer")
+    app.launch(prevent_thread_lock=True, quiet=True, server_port=port)
+    word(page, "warm").click()
+    expect(page.locator(".predicted .now")).to_have_text("70.0%")
+    app.close()
+
+
+def test_the_probabilities_stay_in_view_on_a_long_text(visit, address):
+    page = visit(address)
+    type_in(page, "so " * 400 + "end")
+    word(page, "end").scroll_into_view_if_needed()
+    expect(page.locator(".probabilities").first).to_be_in_viewport()
+    expect(page.locator("h1")).not_to_be_in_viewport()
 
 
 def test_text_stays_text_and_fits_a_phone(visit, address):

@@ -19,6 +19,11 @@ def test_a_difference_is_claimed_only_where_its_interval_leaves_out_zero(scores,
     assert finding in " ".join(found.findings)
 
 
+def test_the_end_of_an_interval_that_makes_a_claim_is_never_printed_as_zero(scores):
+    scores["differences"]["content_words"]["average_precision_interval"] = [0.00032, 0.05]
+    assert "difference: +0.0003 to +0.0500" in " ".join(verdict(scores).findings)
+
+
 @pytest.mark.parametrize(("interval", "words"), [([0.49, 0.9], "no better than"), ([0.3, 0.4], "worse than")])
 def test_the_interval_decides_the_comparison_with_chance(scores, interval, words):
     scores["maps"]["heuristic"]["auroc_interval"] = interval

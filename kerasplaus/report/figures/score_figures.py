@@ -157,8 +157,10 @@ def draw_example_maps(result: Result) -> Figure:
         if name not in _BLIND:
             maps[title_with_model(result.scores, name)] = values
     fields = dict(zip(one.fields, one.token_lists()[0], strict=True))
-    split = {name: one.split(values[places])[0] for name, values in (maps or result.shown).items()}
-    return draw_fields(fields, split, title=_facts(result, int(chosen[0])))
+    split = {name: one.split(values[places].astype(float))[0] for name, values in (maps or result.shown).items()}
+    is_signed = any((values[places] < 0).any() for values in maps.values())
+    label = result.predicted_label(int(chosen[0])) if is_signed else None
+    return draw_fields(fields, split, title=_facts(result, int(chosen[0])), label=label)
 
 
 def _facts(result: Result, number: int) -> str:

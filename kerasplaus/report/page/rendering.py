@@ -2,14 +2,18 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Mapping
+from functools import partial
 from importlib.resources import files
+from urllib.parse import urlencode
 
 from markupsafe import Markup
 
 from kerasplaus.data.parts_of_speech import HOW_TO_INSTALL
 from kerasplaus.drawing.templates import templates_in
-from kerasplaus.report.map_names import title
+from kerasplaus.errors import printable
+from kerasplaus.report.map_names import set_apart, title
 from kerasplaus.report.page.audit_page import evidence
 from kerasplaus.report.page.packing import filter_words, pack_pairs
 from kerasplaus.report.result import Result
@@ -29,6 +33,9 @@ def render_page(result: Result, tables: Mapping[str, Table], pictures: Mapping[s
     parts = {**tables, **{f"{name}.png": kinds for name, kinds in pictures.items()}}
     packed, included = pack_pairs(result)
     script = "\n".join(map(_source, _SCRIPTS))
+    # The list starts at "count". On a phone, the filters above it fill the screen.
+    addresses = [f"#{urlencode({'word': word, 'at': 'count'})}" for word in filter_words(result)]
+    phrases = [printable(set_apart(row["word"])) for row in result.scores.get("shortcuts", [])]
     return TEMPLATES.get_template("page.html").render(
         style=Markup(_source("page.css") + _source("audit.css")),
         script=Markup(script),
@@ -40,7 +47,8 @@ def render_page(result: Result, tables: Mapping[str, Table], pictures: Mapping[s
         verdict=verdict(result.scores),
         hides_words=raised_alarm(result.scores),
         evidence=evidence(result.scores) if "audit" in result.scores else [],
-        filter_words=filter_words(result),
+        addresses=addresses,
+        linked=partial(_linked, address_of=dict(zip(phrases, addresses, strict=True))),
         truth=truth_in_words(result.scores),
         how_typical=how_typical(result),
         parts=parts,
@@ -50,6 +58,13 @@ def render_page(result: Result, tables: Mapping[str, Table], pictures: Mapping[s
         packed=packed,
         included=included,
     )
+
+
+def _linked(sentence: str, address_of: Mapping[str, str]) -> Markup:
+    """Each quoted phrase that has an address becomes a link."""
+    link = Markup('<a href="{}">{}</a>')
+    parts = re.split("(“[^“”]*”)", printable(sentence))
+    return Markup().join(link.format(address_of[part], part) if part in address_of else part for part in parts)
 
 
 def _source(name: str) -> str:

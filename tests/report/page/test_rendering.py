@@ -264,6 +264,14 @@ def test_labels_that_differ_only_in_their_spaces_each_filter(visit, study_of, tm
     assert found == {"very good": 1, "very  good": 2, r"very\ngood": 3}
 
 
+def test_a_word_in_the_verdict_leads_to_an_example_that_a_phone_shows(visit, shortcut_study, tmp_path):
+    (tmp_path / "report.html").write_text(render_page(shortcut_study, {}, {}), encoding="utf-8")
+    page = visit(tmp_path / "report.html", width=360)
+    page.locator("#verdict").get_by_role("link", name="“cat”").first.click()
+    assert "with the word “cat”" in page.inner_text("#count")
+    assert 0 < page.locator("#cards mark").first.bounding_box()["y"] < 400
+
+
 def test_warnings_stand_by_the_verdict_and_a_word_leads_to_its_examples(visit, shortcut_study, tmp_path):
     study = replace(shortcut_study, scores=shortcut_study.scores | {"warnings": ["<i>"], "notes": ["<i>", "Note"]})
     tables = {"shortcuts": score_tables(study.scores)["shortcuts"]}
