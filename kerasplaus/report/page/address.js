@@ -17,10 +17,13 @@ function readAddress() {
   return { filters, at: parts.get("at") ?? "pairs" };
 }
 
-// The last section or card that starts near the top of the window, or above it.
+// The last section or card that starts near the top of the window, or above it. If that one is on its way out, and the
+// next starts in the window's upper half, the reader is at the next.
 function placeInView() {
   const places = [...document.querySelectorAll("main > [id], #cards > article")];
-  return places.findLast((place) => place.getBoundingClientRect().top < 80) ?? places[0];
+  const tops = places.map((place) => place.getBoundingClientRect().top);
+  const last = Math.max(tops.findLastIndex((top) => top < 80), 0);
+  return places[tops[last] < -1 && tops[last + 1] < innerHeight / 2 ? last + 1 : last];
 }
 
 function writeAddress(filters, place) {

@@ -272,6 +272,20 @@ def test_a_word_in_the_verdict_leads_to_an_example_that_a_phone_shows(visit, sho
     assert 0 < page.locator("#cards mark").first.bounding_box()["y"] < 400
 
 
+def test_a_copied_address_opens_the_example_in_view_and_not_one_that_has_nearly_left(visit, shortcut_study, tmp_path):
+    (tmp_path / "report.html").write_text(render_page(shortcut_study, {}, {}), encoding="utf-8")
+    page = visit(tmp_path / "report.html", width=360)
+    page.evaluate("scrollBy(0, document.getElementById('card-8').getBoundingClientRect().top - 100)")
+    page.wait_for_url("**#card-8")
+    assert abs(visit(tmp_path / "report.html", 360, "#card-8").locator("#card-8").bounding_box()["y"]) < 2
+
+
+def test_without_highlights_plausibility_is_called_not_measured(study_of):
+    study = study_of([Text("Good soup.", "good"), Text("Cold soup.", "bad")])
+    page = render_page(study, score_tables(study.scores), {})
+    assert page.count("Not measured. This part needs highlights.") == 3 and "table-plausibility" not in page
+
+
 def test_warnings_stand_by_the_verdict_and_a_word_leads_to_its_examples(visit, shortcut_study, tmp_path):
     study = replace(shortcut_study, scores=shortcut_study.scores | {"warnings": ["<i>"], "notes": ["<i>", "Note"]})
     tables = {"shortcuts": score_tables(study.scores)["shortcuts"]}
