@@ -65,7 +65,7 @@ def test_the_block_follows_its_equations_over_real_tokens(score):
 
 @pytest.mark.parametrize("score", ATTENTION_SCORES)
 def test_cross_attention_is_the_same_block_with_another_query(score):
-    weigh, pool = shared_attention(4, Settings(attention_score=score, attention_units=6))
+    weigh, pool = shared_attention(4, Settings(attention_score=score, attention_units=6), token_term=False)
     queries, lasts = np.random.default_rng(1).normal(size=(2, 3, 4)).astype("float32")
     weights = np.asarray(weigh([STATES, MASK, queries]))
     vectors = pool([STATES, weights, lasts])
@@ -144,7 +144,7 @@ def test_the_block_loads_in_safe_mode(tmp_path):
 
 
 def test_saturated_weights_are_sigmoids_that_sum_to_one():
-    weigh, _ = shared_attention(2, Settings(attention_score="dot", saturate=True))
+    weigh, _ = shared_attention(2, Settings(attention_score="dot", saturate=True), token_term=False)
     states, query = np.array([[[9.0, 0], [5, 0], [-1, 0], [7, 0]]], "float32"), np.array([[1.0, 0]], "float32")
     sigmoids = 1 / (1 + np.exp(-states[0, :3, 0]))
     found = weigh([states, np.array([[True, True, True, False]]), query])
