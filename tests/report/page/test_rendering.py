@@ -282,7 +282,7 @@ def test_a_copied_address_opens_the_example_in_view_and_not_one_that_has_nearly_
 
 def test_without_highlights_plausibility_is_called_not_measured(study_of):
     study = study_of([Text("Good soup.", "good"), Text("Cold soup.", "bad")])
-    page = render_page(study, score_tables(study.scores), {})
+    page = render_page(study, {"plausibility": score_tables(study.scores)["plausibility"]}, {})
     assert page.count("Not measured. This part needs highlights.") == 3 and "table-plausibility" not in page
 
 
