@@ -18,7 +18,6 @@ from click.testing import CliRunner
 import kerasplaus
 from kerasplaus import KerasplausError, Settings
 from kerasplaus.cli import main
-from kerasplaus.data.texts import Texts
 from kerasplaus.models.stored.onnx_file import import_extra
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not find_spec("tf2onnx"), reason="needs the onnx extra")]
@@ -91,7 +90,7 @@ def test_the_file_gives_the_models_probabilities_and_maps(both, kind):
     model, file = both(kind)
     examples = examples_for(model)
     np.testing.assert_allclose(file.predict(examples), model.predict(examples), atol=1e-5)
-    examples = list(compress(examples, ~model.knows_no_word(Texts.of(examples))))  # `explain` refuses the others
+    examples = list(compress(examples, ~model.knows_no_word(model._read(examples))))  # `explain` refuses the others
     assert_same(file.explain(examples), model.explain(examples))
     assert_same(file.explain(examples[-3:], method="erasure"), model.explain(examples[-3:], method="erasure"))
     assert (file.threshold, file.settings, file.max_tokens) == (model.threshold, model.settings, model.max_tokens)
