@@ -59,9 +59,9 @@ def main() -> None:
     print("| Command | Pairs | Seconds | CPU seconds | Peak GB |\n|---|---:|---:|---:|---:|")
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "pairs.jsonl")
-        for command in ("predict", "score"):
+        for command in (["predict"], ["score", "--no-audit"]):
             for count in (options.pairs, 10 * options.pairs):
-                report(count, command, "--model", options.model, "--data", write_pairs(pairs, count, file))
+                report(count, *command, "--model", options.model, "--data", write_pairs(pairs, count, file))
         write_pairs(pairs, options.fit_pairs, file)
         out = Path(scratch, "model")
         report(options.fit_pairs, "fit", "--data", file, "--epochs", "1", "--units", options.units, "--out", out)
