@@ -107,6 +107,11 @@ _ALL = [
 METHODS = {method.name: method for method in _ALL}
 
 
+def is_signed_method(name: str, source: str) -> bool:
+    """Whether a study's map is the model's own, by a signed method. A supplied map may have a method's name too."""
+    return source == "model" and METHODS[name].signed
+
+
 def method_name(spelling: str) -> str:
     """A method's name as it stands in `METHODS`, from the way that a user may type it.
 

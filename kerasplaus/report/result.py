@@ -10,7 +10,7 @@ from kerasplaus.arrays import Array, divide, mean_where_defined
 from kerasplaus.data.examples import Example
 from kerasplaus.data.texts import Texts
 from kerasplaus.maps.heuristic import Similarity
-from kerasplaus.maps.methods import METHODS
+from kerasplaus.maps.methods import is_signed_method
 from kerasplaus.metrics.per_sentence import precision_recall_areas
 from kerasplaus.metrics.pooled import Curve
 from kerasplaus.metrics.scaling import min_max
@@ -47,7 +47,7 @@ class Result:
         """Each map for a picture: as it was rescaled, but a signed one from -1 to 1, on one scale for an example."""
         examples, shown = self.texts.examples, {}
         for name, weights in self.weights.items():
-            if (weights < 0).any() or (self.scores["map_sources"][name] == "model" and METHODS[name].signed):
+            if (weights < 0).any() or is_signed_method(name, self.scores["map_sources"][name]):
                 shown[name] = divide(weights, examples.spread(examples.max(abs(weights))), undefined=0.0)
             else:
                 shown[name] = min_max(weights, self.texts.sentences)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kerasplaus.arrays import Array
-from kerasplaus.maps.methods import METHODS
+from kerasplaus.maps.methods import is_signed_method
 from kerasplaus.metrics.scaling import min_max
 from kerasplaus.scoring.mapping import Map
 from kerasplaus.scoring.request import SIGNED
@@ -46,5 +46,5 @@ class Maps:
     @property
     def with_signs(self) -> list[str]:
         """The maps that lose something in rescaling: those of a signed method, and any other that is negative."""
-        signed = [name for name, source in self.sources.items() if source == "model" and METHODS[name].signed]
+        signed = [name for name, source in self.sources.items() if is_signed_method(name, source)]
         return [name for name in self.by_name if name in (*self.negative, *signed)]
