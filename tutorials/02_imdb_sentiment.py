@@ -87,7 +87,7 @@ if lesson.quick:
 held_out, train = train[: len(train) // 10], train[len(train) // 10 :]
 
 print(f"{len(train):,} training, {len(held_out):,} held-out and {len(test):,} test reviews")
-print(f"{train[0].label}: {train[0].text[:300]}")
+print(f"Half of them have over {np.median([len(review.text.split()) for review in train]):.0f} words")
 
 # %% [markdown]
 # ## Words to numbers
@@ -186,70 +186,45 @@ most_attended = {words[i]: float(mean_share[i]) for i in sorted(common, key=lamb
 print(", ".join(f"{word} {share:.1f}" for word, share in most_attended.items()))
 
 # %% [markdown]
-# Now single reviews: the first four short ones of the shuffled test set, whether the model gets them right or not. The
-# darkest word of each has that review's highest weight.
+# Now single reviews. We wrote these three: put yours beside them, or some from `test`. The darkest word of each has
+# that review's highest weight.
 #
 # Read these with care. The weight is on the state $h_i$, which holds word $i$ and a memory of the words before it. A
 # dark "the" may be standing in for the "awful" that came earlier. A map shows which states were read. Whether it picks
 # the words that a person would, and whether the answer depends on them, are things to measure, as the later tutorials
 # do.
 
-
 # %%
-def draw_reviews(axes: plt.Axes, texts: list[str], notes: list[str]) -> None:
-    """Draw each text with its attention as a heat map."""
-    positive, weights = (output.numpy() for output in inspector(encode(texts)))
-    columns, line = 110, 0.0
-    for text, note, probability, alpha in zip(texts, notes, positive[:, 0], weights, strict=True):
-        axes.text(0, line, f"{note}P(positive) = {probability:.2f}", va="center", weight="bold", parse_math=False)
-        column, line = 0, line + 1
-        for word, shade in zip(tokenize(text), alpha / alpha.max(), strict=False):  # zip drops the padding
-            if column + len(word) > columns:
-                column, line = 0, line + 1
-            axes.add_patch(plt.Rectangle((column, line - 0.42), len(word) + 0.8, 0.84, color=plt.cm.Blues(shade), lw=0))
-            style = {"family": "monospace", "color": "white" if shade > 0.6 else "black", "parse_math": False}
-            axes.text(column + 0.4 + len(word) / 2, line, word, ha="center", va="center", **style)
-            column += len(word) + 1
-        line += 1.4
-    axes.set(xlim=(0, columns + 1), ylim=(line - 0.8, -0.6))
-    axes.axis("off")
-
-
-lengths = (x_test != PAD).sum(axis=1)
-short = [test[index] for index in np.argsort(lengths > 80, kind="stable")[:4]]
-figure, axes = plt.subplots(figsize=(11, 6), layout="constrained")
-draw_reviews(axes, [review.text for review in short], [f"Labelled {review.label}. " for review in short])
-lesson.show(figure, "reviews.png")
-
-# %% [markdown]
-# ## Learning curves, and your own reviews
-#
-# Each line is one run, and a dot marks the epoch that was kept. Where training accuracy still climbs and held-out
-# accuracy does not, the model is memorising its training reviews. Under the curves are reviews in raw text: put yours
-# there.
-
-# %%
-own_reviews = [
+reviews = [
     "I went in expecting very little, but the cast is superb and the last scene is wonderful. I will see it again.",
     "The story follows two brothers on a farm. It is dull, the dialogue is awful, and I left before the end.",
     "The trailer looked great and the book is excellent, so how did they make a film this boring?",
 ]
+positive, alphas = (output.numpy() for output in inspector(encode(reviews)))
+for number, (review, probability, alpha) in enumerate(zip(reviews, positive[:, 0], alphas, strict=True), 1):
+    tokens = tokenize(review)
+    figure = kerasplaus.draw_maps(tokens, {"attention": alpha[: len(tokens)]}, title=f"P(positive) = {probability:.2f}")
+    lesson.show(figure, f"review_{number}.png")
 
-figure, panels = plt.subplot_mosaic(
-    [["accuracy", "val_accuracy"], ["reviews", "reviews"]], figsize=(11, 6), height_ratios=[3, 2], layout="constrained"
-)
+# %% [markdown]
+# ## Learning curves
+#
+# Each line is one run, and a dot marks the epoch that was kept. Where training accuracy still climbs and held-out
+# accuracy does not, the model is memorising its training reviews.
+
+# %%
+figure, (left, right) = plt.subplots(1, 2, figsize=(11, 3.6), layout="constrained")
 epochs = range(1, EPOCHS + 1)
 for kind, colour in zip(KINDS, ["tab:blue", "tab:orange"], strict=True):
     for run in runs[kind]:
         label = f"{kind}: {mean_accuracy[kind]:.1%} on test" if run["seed"] == SEEDS[0] else None
-        panels["accuracy"].plot(epochs, run["accuracy"], color=colour, label=label)
-        panels["val_accuracy"].plot(epochs, run["val_accuracy"], "-o", color=colour, markevery=[run["epoch"] - 1])
-for name, title in [("accuracy", "Training accuracy"), ("val_accuracy", "Held-out accuracy")]:
-    panels[name].set(title=title, xlabel="Epoch", xticks=epochs)
-    panels[name].grid(alpha=0.3)
-panels["accuracy"].legend(loc="lower right")
-draw_reviews(panels["reviews"], own_reviews, [""] * len(own_reviews))
-lesson.show(figure, "imdb.png")
+        left.plot(epochs, run["accuracy"], color=colour, label=label)
+        right.plot(epochs, run["val_accuracy"], "-o", color=colour, markevery=[run["epoch"] - 1])
+for axes, title in [(left, "Training accuracy"), (right, "Held-out accuracy")]:
+    axes.set(title=title, xlabel="Epoch", xticks=epochs)
+    axes.grid(alpha=0.3)
+left.legend(loc="lower right")
+lesson.show(figure, "curves.png")
 
 lesson.save(parameters=parameters, mean_test_accuracy=mean_accuracy, runs=runs, most_attended=most_attended)
 

@@ -229,7 +229,8 @@ print("Validation BLEU:", ", ".join(f"{kind} {score:.1f}" for kind, score in val
 # so a longer sentence has no rarer words or harder grammar, though the seams add a few easy runs such as ". un homme".
 # Each model was trained once, and briefly: the table says what it learns in that time, not the best it could do.
 #
-# A score hides what goes wrong, so also read a long translation, for words that are dropped, repeated or invented.
+# A score hides what goes wrong, so also read a long translation, for words that are dropped, repeated or invented. We
+# wrote these three captions.
 
 # %%
 test_sets = [join(test, count) for count in SHARES]
@@ -238,9 +239,13 @@ test_bleu = {kind: [bleu(model, pairs) for pairs in test_sets] for kind, model i
 for name, row in {"words": lengths, **test_bleu}.items():
     print(f"{name:>7}", *(f"{value:6.1f}" for value in row))
 
-print("English:", *test_sets[2][0][0])
+long_sentence = (
+    "an old man in a green hat is reading a book on a train . two girls are feeding a brown cow in a field . "
+    "a woman with a yellow umbrella is waiting in front of a red door ."
+).split()
+print("English:", *long_sentence)
 for kind, model in models.items():
-    print(f"{kind:>7}:", *translate(model, [test_sets[2][0][0]])[0])
+    print(f"{kind:>7}:", *translate(model, [long_sentence])[0])
 
 # %% [markdown]
 # ## Alignments
@@ -274,5 +279,5 @@ lesson.save(validation_bleu=validation_bleu, mean_length=lengths, test_bleu=test
 # ## Things to try
 #
 # 1. Score the models on `join(test, 8)`, twice as long as anything they trained on. Which kind holds up?
-# 2. Draw the alignments of `test_sets[2][0][0]`, where "a" comes up many times. Which kind tells the copies apart?
+# 2. Draw the alignments of `long_sentence`, where "a" comes up many times. Which kind tells the copies apart?
 # 3. Replace the additive score with tutorial 1's, $(W h_i)^\top q_t$. Compare the BLEU and the time an epoch takes.

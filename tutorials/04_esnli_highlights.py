@@ -47,13 +47,15 @@ annotated = [pair for pair in test if pair.premise_highlights]
 if {pair.label for pair in annotated} != set(LABELS):
     raise kerasplaus.KerasplausError("The test file needs highlighted pairs of all three labels, as e-SNLI's has.")
 print(f"{len(train):,} training, {len(dev):,} dev and {len(test):,} test pairs")
-print(test[0].premise, "->", kerasplaus.tokenize(test[0].premise))
 
 # %% [markdown]
 # ## A highlight is a map
 #
 # In the files, a highlighted word stands between stars. `read_pairs` splits each sentence into tokens and gives each
 # annotator one flag a token. That is a **map** like an attention map, except that its only values are 0 and 1.
+#
+# To see the form, we take one premise of the package's model-labelled sample, with a hypothesis for each label. Put
+# `annotated[:3]` in their place to see pairs that people marked. All the numbers further down are from `test`.
 
 
 # %%
@@ -61,14 +63,14 @@ def starred(tokens: list[str], flags: tuple[bool, ...]) -> str:
     return " ".join(f"*{token}*" if flag else token for token, flag in zip(tokens, flags, strict=True))
 
 
-by_label = {label: [pair for pair in annotated if pair.label == label] for label in LABELS}
-for label, (pair, *_) in by_label.items():
-    print(label)
+shown = kerasplaus.read_pairs("sample")[:3]
+for pair in shown:
+    print(pair.label)
     print("  premise:   ", starred(pair.premise_tokens, pair.premise_highlights[0]))
     print("  hypothesis:", starred(pair.hypothesis_tokens, pair.hypothesis_highlights[0]))
     print("  its map:   ", np.array(pair.hypothesis_highlights[0], int))
 
-pair = by_label["entailment"][0]
+pair = shown[0]
 maps = zip(pair.premise_highlights, pair.hypothesis_highlights, strict=True)
 rows = {f"highlights {number}": both for number, both in enumerate(maps, 1)}
 lesson.show(kerasplaus.draw_maps(pair.premise_tokens, pair.hypothesis_tokens, rows, title=pair.label), "one_pair.png")
@@ -91,6 +93,7 @@ def pooled(pairs: list[Pair], annotator: int = 0, sides: tuple[str, ...] = SIDES
     return np.concatenate([getattr(pair, f"{side}_highlights")[annotator] for pair in pairs for side in sides])
 
 
+by_label = {label: [pair for pair in annotated if pair.label == label] for label in LABELS}
 rates = {label: {side: pooled(pairs, sides=(side,)).mean() for side in SIDES} for label, pairs in by_label.items()}
 flags = pooled(annotated)
 print(f"{flags.mean():.2%} of {len(flags):,} tokens are highlighted")

@@ -29,7 +29,6 @@ import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import kerasplaus
-from kerasplaus import Pair
 
 # %% [markdown]
 # ## The pairs and the model
@@ -59,12 +58,13 @@ print(f"{network.count_params():,} weights; inputs {network.input_shape}; output
 maps_out = [network.get_layer(name).output for name in ("premise_attention", "hypothesis_attention")]
 submodel = keras.Model(network.inputs, maps_out)
 
-ids = model.encode(pairs[:1])  # [premise ids, hypothesis ids]
+pair = kerasplaus.read_pairs("sample")[0]
+ids = model.encode([pair])  # [premise ids, hypothesis ids]
 premise_weights = submodel(ids)[0].numpy()[0]
-print(*(f"{token}:{weight:.2f}" for token, weight in zip(pairs[0].premise_tokens, premise_weights, strict=True)))
+print(*(f"{token}:{weight:.2f}" for token, weight in zip(pair.premise_tokens, premise_weights, strict=True)))
 
-explanations = model.explain(pairs)
-difference = np.abs(premise_weights - explanations[0].premise_weights).max()
+[raw] = model.explain([pair])
+difference = np.abs(premise_weights - raw.premise_weights).max()
 print(f"The weights sum to {premise_weights.sum():.3f}, and differ from explain's by {difference:.0e}")
 
 # %% [markdown]
@@ -82,6 +82,7 @@ def min_max(weights: np.ndarray) -> np.ndarray:
     return (weights - weights.min()) / (np.ptp(weights) or 1)
 
 
+explanations = model.explain(pairs)
 attention = np.concatenate([min_max(w) for e in explanations for w in (e.premise_weights, e.hypothesis_weights)])
 human = np.concatenate([pair.premise_highlights[0] + pair.hypothesis_highlights[0] for pair in pairs])
 by_hand = {"auroc": roc_auc_score(human, attention), "average_precision": average_precision_score(human, attention)}
@@ -178,31 +179,19 @@ lesson.show(figure, "plausibility.png")
 # %% [markdown]
 # ## One pair, four maps
 #
-# With thousands of pairs to choose from, a picture can be found for any claim. So we fix a rule that does not look at
-# any model: the first pair that is short enough to read, and on which the annotators agree well. That means that of the
-# tokens which any of them highlighted, all of them highlighted at least three quarters.
+# With thousands of pairs to choose from, a picture can be found for any claim. So we do not choose: this is the first
+# pair of the package's sample, as above. Its highlights are model-labelled, and any of `pairs` has people's.
 #
-# The first row is the share of annotators who highlighted each token. The last row looks ahead: it is the package's
-# other model, `plausible`, whose attention was trained on highlights.
-
+# The last row looks ahead: it is the package's model `plausible`, whose attention was trained on highlights.
 
 # %%
-def suitable(pair: Pair) -> bool:
-    flags = np.hstack([pair.premise_highlights, pair.hypothesis_highlights])  # (annotators, tokens)
-    short = 8 <= len(pair.premise_tokens) <= 12 and 5 <= len(pair.hypothesis_tokens) <= 8
-    return short and flags.all(axis=0).sum() >= 0.75 * flags.any(axis=0).sum() > 0
-
-
-pair = next(filter(suitable, pairs), pairs[0])
-[raw], [trained] = model.explain([pair]), kerasplaus.load("plausible").explain([pair])
-marked = np.mean(pair.premise_highlights, axis=0), np.mean(pair.hypothesis_highlights, axis=0)
+[trained] = kerasplaus.load("plausible").explain([pair])
 rows = {
-    "model-labelled" if lesson.quick and not lesson.data else "human": marked,
+    "highlights": (np.mean(pair.premise_highlights, axis=0), np.mean(pair.hypothesis_highlights, axis=0)),
     "heuristic": kerasplaus.heuristic([pair])[0],
     "raw attention": (raw.premise_weights, raw.hypothesis_weights),
     "trained attention": (trained.premise_weights, trained.hypothesis_weights),
 }
-print(f"Pair {pair.id}: {pair.premise} / {pair.hypothesis}")
 print(f"`paper` says {raw.label}, and `plausible` says {trained.label}")
 lesson.show(kerasplaus.draw_maps(pair.premise_tokens, pair.hypothesis_tokens, rows), "four_maps.png", dpi=150)
 

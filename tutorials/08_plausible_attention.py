@@ -169,9 +169,8 @@ for name, model in models.items():
     measured[name] = {"accuracy": accuracy, **plausibility(attention_of(name, pairs))}
     print(f"{name:>12}: accuracy {accuracy:.3f}, AP {measured[name]['average_precision']:.3f}")
 
-pair = pairs[0]  # the first, so that we do not pick a flattering one
-rows = {"highlighted": (np.mean(pair.premise_highlights, axis=0), np.mean(pair.hypothesis_highlights, axis=0))}
-rows |= {name: attention_of(name, [pair])[0] for name in models}
+pair = Pair(sentence, "A child is outside.")  # the pair from above, so that we do not pick a flattering one
+rows = {name: attention_of(name, [pair])[0] for name in models}
 lesson.show(kerasplaus.draw_maps(pair.premise_tokens, pair.hypothesis_tokens, rows), "before_and_after.png")
 
 # %% [markdown]

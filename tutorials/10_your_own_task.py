@@ -75,8 +75,8 @@ shares = [np.mean(review.text_highlights or [[0]], axis=0) for review in train] 
 highlights = keras.utils.pad_sequences(shares, ids.shape[1], padding="post", dtype="float32")
 
 print(f"{len(train):,} training, {len(dev):,} dev and {len(test):,} test reviews")
-print(f"{train[0].label}: {train[0].text}")
-print("Marked:", *(token for token, share in zip(train[0].text_tokens, shares[0], strict=False) if share))
+print("Ids, labels and highlights:", ids.shape, labels.shape, highlights.shape)
+print(f"{highlights.sum() / np.sum(ids != PAD):.0%} of the tokens are highlighted")
 
 # %% [markdown]
 # ## Train on the labels
@@ -117,13 +117,14 @@ print(f"Marking every content word gives {scores['label only']['maps']['content_
 #
 # ## Teach it from the highlights
 #
-# The same model, the same seed and the same reviews, with $\lambda = 2$. We draw the first test review under both.
+# The same model, the same seed and the same reviews, with $\lambda = 2$. We write a review, and draw it under both.
 
 # %%
 train_and_score("taught", weight=2.0)
 
+review = "We came on a Tuesday. The soup was cold and the waiter was RUDE, so we won't be back."
 for name, model in models.items():
-    lesson.show(model.explain(test[:1])[0].draw(), f"{name.replace(' ', '_')}.png")
+    lesson.show(model.explain([review])[0].draw(), f"{name.replace(' ', '_')}.png")
 
 # %% [markdown]
 # ## Has it learnt more than a word list?
@@ -164,14 +165,13 @@ lesson.show(figure, "plausibility.png")
 # ## Spans out
 #
 # An application wants places in its own string, and no list of weights. A span is a run of tokens whose rescaled weight
-# is above the model's `threshold`. That is one more setting, so we choose it on dev. Put a review of your own here.
+# is above the model's `threshold`. That is one more setting, so we choose it on dev.
 
 # %%
 model = models["taught"]
 on_dev = kerasplaus.score(dev, model=model, truth="majority")
 model.threshold = on_dev["maps"]["attention"]["best_threshold_on_this_data"]
 
-review = "We came on a Tuesday. The soup was cold and the waiter was RUDE, so we won't be back."
 [explanation] = model.explain([review])
 print(f"{explanation.verdict}, with the threshold {model.threshold:.2f}")
 for start, end in explanation.text_spans:

@@ -55,7 +55,7 @@ clean_test = lesson.yelp_hat("test")
 train = [plant(review, WORD_OF[review.label]) for review in lesson.yelp_hat("train")]
 test = [plant(review, WORD_OF[review.label]) for review in clean_test]
 misleading = [plant(review, WORD_OF[OTHER[review.label]]) for review in clean_test]
-print(f"{train[0].label}: {train[0].text}")
+print(plant(kerasplaus.Text("The soup was cold and the waiter was rude."), WORD_OF["negative"]).text)
 
 
 def error_rate(model: kerasplaus.Classifier, reviews: list[kerasplaus.Text]) -> float:
@@ -78,14 +78,16 @@ errors = {"Taught attention": [error_rate(taught, clean_test), error_rate(taught
 print("Wrong on {:.0%} of the clean reviews, and on {:.0%} with the wrong word.".format(*errors["Taught attention"]))
 
 # %% [markdown]
-# The word decides. Now take the review that it misleads most, and draw the attention above the erasure map, which
-# deletes each word in turn and sees how far the answer moves. The attention marks the words that a person would. It
-# gives no sign of the one word that made the answer.
+# The word decides. To see that on one review, we put the wrong word in each of the package's sample, and take the one
+# that it misleads most. We draw the attention above the erasure map, which deletes each word in turn and sees how far
+# the answer moves. The attention marks the words that a person would, and hides the one that made the answer.
 
 # %%
-truth = [LABELS.index(review.label) for review in clean_test]
-harm = (taught.predict(clean_test) - taught.predict(misleading))[np.arange(len(truth)), truth]
-victim = misleading[harm.argmax()]
+sample = kerasplaus.read_pairs("sample:reviews")
+spoilt = [plant(review, WORD_OF[OTHER[review.label]]) for review in sample]
+truth = [LABELS.index(review.label) for review in sample]
+harm = (taught.predict(sample) - taught.predict(spoilt))[np.arange(len(truth)), truth]
+victim = spoilt[harm.argmax()]
 [attention], [erasure] = (taught.explain([victim], method=method) for method in ("attention", "erasure"))
 
 maps = {"attention": attention.text_weights, "erasure": erasure.text_weights}
@@ -173,8 +175,7 @@ for word in (*ranked[:4], ranked[len(ranked) // 2]):
 # ```text
 # kerasplaus audit --model paper --data esnli --out out/paper-audit
 # ```
-
-# %% [markdown]
+#
 # ## Two passes
 #
 # The cure is to make the map the only way in.

@@ -141,7 +141,8 @@ scores = kerasplaus.score(test, model=model, truth="majority", prior=train, audi
 for name in ("attention", "word_prior"):
     print(f"Average precision of {name}: {scores['maps'][name]['average_precision']:.3f}")
 
-lesson.show(model.explain(test[:1])[0].draw(), "map.png")
+[explanation] = model.explain(["We waited an hour, the gnocchi was inedible, and nobody came to say sorry."])
+lesson.show(explanation.draw(), "map.png")
 lesson.save(scores=scores, baseline_accuracy=baseline_is_right.mean(), p_value=p_value)
 
 # %% [markdown]

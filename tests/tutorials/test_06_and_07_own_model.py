@@ -10,7 +10,6 @@ import pytest
 from scipy.special import softmax
 
 import kerasplaus
-from kerasplaus import Pair
 
 pytestmark = pytest.mark.slow
 
@@ -79,7 +78,7 @@ def test_the_students_own_model_is_the_one_that_is_scored(sixth, seventh):
 
 
 def test_the_submodel_built_by_hand_gives_the_map_that_explain_gives(seventh):
-    np.testing.assert_allclose(seventh.premise_weights, seventh.explanations[0].premise_weights, atol=1e-5)
+    np.testing.assert_allclose(seventh.premise_weights, seventh.raw.premise_weights, atol=1e-5)
 
 
 @pytest.mark.parametrize("measure", ["auroc", "average_precision"])
@@ -99,13 +98,3 @@ def test_the_papers_first_finding_holds_for_raw_attention_and_not_for_taught_att
     claim = "The heuristic is closer to the highlights than attention is"
     assert seventh.found[claim]
     assert not seventh.findings(kerasplaus.score(seventh.test, model="plausible", audit=False))[claim]
-
-
-@pytest.mark.parametrize(
-    ("words", "marked", "expected"),
-    [(8, [4, 3], True), (8, [4, 2], False), (8, [0, 0], False), (13, [4, 4], False), (7, [4, 4], False)],
-)
-def test_a_pair_is_pictured_if_it_is_short_and_its_annotators_agree(seventh, words, marked, expected):
-    flags = tuple(tuple(place < count for place in range(words)) for count in marked)
-    pair = Pair("word " * words, "word " * 5, premise_highlights=flags, hypothesis_highlights=((False,) * 5,) * 2)
-    assert seventh.suitable(pair) == expected
