@@ -45,11 +45,12 @@ lint: .venv/installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The pages link to scripts and model cards outside docs/, so the site is built from a copy that has those too.
+# The pages link to files outside docs/, so the site is built from a copy that has those too.
+# A hook makes the lessons' pages, from their scripts and stored outputs.
 docs: .venv/installed-docs
 	rm -rf build/manual && mkdir -p build/manual
-	tar -cf - README.md CHANGELOG.md LICENSE docs recipes/README.md saved_models/*/README.md tutorials/README.md tutorials/*.py \
-	  tutorials/figures kerasplaus/layers/block.py kerasplaus/models/siamese.py | tar -xf - -C build/manual
+	tar -cf - README.md CHANGELOG.md LICENSE docs recipes/README.md saved_models/*/README.md tutorials/README.md \
+	  tutorials/outputs/*/*.png kerasplaus/layers/block.py kerasplaus/models/siamese.py | tar -xf - -C build/manual
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 	@echo "The manual is in site/. Its search needs a server: $(BIN)/python -m http.server --bind 127.0.0.1 -d site"
 

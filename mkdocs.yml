@@ -8,12 +8,16 @@ use_directory_urls: false  # so that the pages can be read from a folder too
 theme:
   name: material
   font: false  # nothing is fetched from another host
-  features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
+  features: [content.code.copy, navigation.footer, navigation.sections, search.highlight, toc.integrate]
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
+
+extra_css: [docs/theme/lessons.css]
+extra_javascript: [docs/theme/search.js]
+hooks: [tutorials/publishing/pages.py]
 
 plugins:
   - search
@@ -35,6 +39,8 @@ plugins:
             members: false
 
 markdown_extensions:
+  - admonition
+  - attr_list
   - l2m4m:LaTeX2MathMLExtension  # equations as MathML, which browsers draw themselves
   - pymdownx.highlight
   - pymdownx.superfences
@@ -50,7 +56,22 @@ nav:
       - README.md
       - docs/choosing.md
       - docs/glossary.md
+  - The course:
       - tutorials/README.md
+      - tutorials/01_attention_block.py
+      - tutorials/02_imdb_sentiment.py
+      - tutorials/03_attention_kinds.py
+      - tutorials/03_translation.py
+      - tutorials/04_esnli_highlights.py
+      - tutorials/05_heuristic.py
+      - tutorials/06_siamese_model.py
+      - tutorials/07_plausibility.py
+      - tutorials/08_plausible_attention.py
+      - tutorials/09_saved_model.py
+      - tutorials/10_your_own_task.py
+      - tutorials/11_transformer.py
+      - tutorials/12_a_map_that_lies.py
+      - tutorials/13_pretrained_encoder.py
   - Use it:
       - docs/commands.md
       - docs/audit.md

@@ -16,7 +16,9 @@ from kerasplaus import Settings
 from kerasplaus.data.task import NLI
 from kerasplaus.report.terminal import format_comparison
 
-SMALL = Settings(units=48, hidden_units=128, train_vectors=False, dropout=0.1, epochs=3, learning_rate=0.005)
+SMALL = Settings(
+    units=48, hidden_units=128, train_vectors=False, min_count=1, dropout=0.1, epochs=3, learning_rate=0.005
+)
 HEURISTIC, ENTROPY, DIVERSITY = {"heuristic_weight": 0.05}, {"entropy_weight": 0.02}, {"diversity_weight": 0.1}
 
 # Name → (loss weights, seeds). Three seeds where the results page rests a claim on the difference.

@@ -1,6 +1,6 @@
 """A model with a pretrained encoder beside transformers in PyTorch: the same backbone and texts, on one thread.
 
-It counts texts for each second of CPU time, so other work on the machine disturbs it little.
+It counts texts for each second of CPU time, over one epoch of training or one pass of prediction.
 """
 
 import argparse
@@ -62,7 +62,7 @@ def in_batches(order: Array, size: int) -> list[Array]:
     return np.split(order, range(size, len(order), size))
 
 
-def training(model: Any, data: str, every: int) -> dict[str, float]:
+def training(model: Any, data: str) -> dict[str, float]:
     import tensorflow as tf
 
     from kerasplaus.training.example_arrays import Examples
@@ -75,13 +75,10 @@ def training(model: Any, data: str, every: int) -> dict[str, float]:
     optimizer.build(model.keras_model.trainable_weights)
     step = build_train_step(model.keras_model, optimizer, settings, tf.distribute.get_strategy())
 
-    def some(batches: list[Array]) -> list[Array]:
-        """Evenly, from the shortest batch to the longest."""
-        return sorted(batches, key=lambda batch: theirs.lengths[batch].max())[every // 2 :: every]
-
-    ours = some(examples.inputs.batches(settings.batch_size, random))
-    shuffled = some(in_batches(random.permutation(len(theirs.texts)), settings.batch_size))
-    grouped = some(in_batches(np.argsort(theirs.lengths), settings.batch_size))
+    ours = examples.inputs.batches(settings.batch_size, random)
+    grouped = in_batches(np.argsort(theirs.lengths), settings.batch_size)
+    shuffled = in_batches(random.permutation(len(theirs.texts)), settings.batch_size)
+    shuffled = shuffled[::4]  # they are slow, and any quarter of them is a fair sample
     return {
         "Ours": rate(lambda batch: float(step(examples.batch(batch))), ours),
         "PyTorch, random batches": rate(theirs.train, shuffled),
@@ -109,13 +106,12 @@ def main() -> None:
     parser.add_argument("what", choices=["training", "prediction"])
     parser.add_argument("--model", type=Path, required=True, help="for single texts; its int8 file is put beside it")
     parser.add_argument("--data", required=True)
-    parser.add_argument("--every", type=int, default=1, help="in training, time one in so many of an epoch's batches")
     options = parser.parse_args()
     os.environ.update(TF_NUM_INTRAOP_THREADS="1", TF_NUM_INTEROP_THREADS="1", TOKENIZERS_PARALLELISM="false")
 
     model = kerasplaus.load(options.model)
     if options.what == "training":
-        rates = training(model, options.data, options.every)
+        rates = training(model, options.data)
     else:
         rates = prediction(model, options.data, options.model.parent)
     print("| | Texts a second |\n|---|---:|")

@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,3 +49,17 @@ def model_folder(model):
 def review_model(tiny, tmp_path_factory):
     settings = replace(tiny, epochs=5, batch_size=16, learning_rate=0.02, highlight_weight=2.0, train_vectors=False)
     return kerasplaus.fit("sample:reviews", tmp_path_factory.mktemp("models") / "reviews", settings=settings)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api", reason="the browser tests need the playwright package")
+    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"]))
+    executable = next(found, None)
+    if executable is None:
+        pytest.skip("needs Chromium or Chrome on the PATH")
+    with playwright.sync_playwright() as driver:
+        arguments = ["--disable-background-networking", "--disable-component-update"]
+        browser = driver.chromium.launch(executable_path=executable, args=arguments)
+        yield browser
+        browser.close()

@@ -106,7 +106,7 @@ print("local ", local_weights(row, row_is_real, centres=tf.constant([[4.0]]), wi
 # The decoder reads exactly one English state. When translating, it takes the one with the best score. In training it
 # draws one from the softmax, so that words it does not yet favour get a chance to prove useful:
 #
-# $$\alpha_t = \text{one-hot}(i_t) \qquad i_t = \arg\max_i (s_{ti} + g_{ti})$$
+# $$\alpha_t = \text{one-hot}(i_t) \qquad i_t = \operatorname{argmax}_i (s_{ti} + g_{ti})$$
 #
 # Here $g$ is Gumbel noise in training, which makes the arg max a draw from $\mathrm{softmax}(s_t)$, and zero otherwise.
 #

@@ -14,7 +14,7 @@ from kerasplaus.errors import KerasplausError
     "--model",
     "models",
     multiple=True,
-    help="A folder, a shipped model, FILE.onnx or hf:NAME. Repeat it for more columns. Default: plausible, faithful.",
+    help="As for explain. Repeat it for more columns. Default: plausible and faithful.",
 )
 @options.model_labels
 @options.prompt

@@ -1,6 +1,5 @@
 """The study's findings in plain words. A difference is claimed only where its interval leaves out zero."""
 
-import math
 from dataclasses import dataclass
 
 from kerasplaus.report.audit_verdict import audit_findings, what_is_hidden, without_alarm
@@ -145,8 +144,7 @@ def _both(scores: Scores, rival: str, key: str) -> str | None:
     if lead is None:
         return f"{ours:z.3f} against {theirs:z.3f}"
     low, high = scores["differences"][rival][f"{key}_interval"]
-    # A claim rests on the end that is nearer to zero, so that must not be printed as zero.
-    form = f"z.{max(3, -math.floor(math.log10(min(abs(low), abs(high))))) if lead else 3}f"
+    form = f"z.{Reported.of(scores['differences'][rival], key).decimals}f"
     return f"{ours:{form}} against {theirs:{form}} (95% interval of the difference: {low:+{form}} to {high:+{form}})"
 
 
@@ -163,7 +161,7 @@ def _against_annotator(scores: Scores) -> str | None:
 
 def _stop_words(scores: Scores) -> str | None:
     share = scores["maps"][scores["main_map"]]["stop_word_share"]
-    if share is None:
+    if share is None or scores["map_sources"][scores["main_map"]] == "baseline":  # those are made from the stop list
         return None
     highlights = scores["human"]["stop_word_share"] if scores["human"] else None
     return (

@@ -1,7 +1,6 @@
 """The app in a real browser."""
 
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -21,6 +20,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(not find_spec("gradio"), reas
 playwright = pytest.importorskip("playwright.sync_api", reason="the browser tests need the playwright package")
 expect = playwright.expect
 PATIENCE = 120_000  # milliseconds, for a busy machine
+expect.set_options(timeout=PATIENCE)
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 may_answer = threading.Event()
@@ -44,18 +44,6 @@ def address():
     yield page.launch(prevent_thread_lock=True, quiet=True)[1]
     may_answer.set()
     page.close()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"]))
-    executable = next(found, None)
-    if executable is None:
-        pytest.skip("needs Chromium or Chrome on the PATH")
-    expect.set_options(timeout=PATIENCE)
-    with playwright.sync_playwright() as driver:
-        arguments = ["--disable-background-networking", "--disable-component-update"]
-        yield driver.chromium.launch(executable_path=executable, args=arguments)
 
 
 @pytest.fixture

@@ -50,6 +50,10 @@ def test_without_highlights_the_verdict_is_about_the_heuristic(study_of):
     assert "highlights" not in " ".join([found.headline, *found.findings])
 
 
+def test_a_baseline_is_not_praised_for_avoiding_stop_words(scores, shortcut_scores):
+    assert "stop words" not in whole(scores) and "stop words" in whole(shortcut_scores)
+
+
 def whole(scores):
     found = verdict(scores)
     return " ".join([found.headline, *found.findings])

@@ -1,5 +1,6 @@
 """A hook of MkDocs, which makes a page of each lesson from its script and its recording. It runs none of their code."""
 
+import re
 from itertools import groupby
 from pathlib import Path
 
@@ -8,9 +9,11 @@ from mkdocs.exceptions import PluginError
 from mkdocs.structure.files import File, Files
 from recordings import SAVED_FIGURE, SCRIPTS, Output, Recording, cells_of
 
+_FUNCTION = re.compile(r"(\\(?:exp|log|min|max)) ")  # LaTeX leaves a space after these, and MathML does not
+
 
 class LessonPage(File):
-    """It keeps its script's name, so that one link leads to the script in the repository, and to the page in the site."""
+    """It keeps the script's name, so one link leads to the script in the repository, and to the page in the site."""
 
     def is_documentation_page(self) -> bool:
         return True
@@ -29,17 +32,15 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
 def page_of(script: Path, recording: Recording) -> str:
     introduction, *cells = cells_of(script)
     command = " ".join([f"python tutorials/{script.name}", *recording.options])
-    parts = [
-        introduction.source,
-        f'!!! note "Run it"\n\n    This page is [one script](scripts/{script.name}){{ download }}. Its results are those of '
-        f"`{command}`, on [these files](README.md#the-data).",
-    ]
+    download = f"[one script](scripts/{script.name}){{ download }}"
+    note = f"This page is {download}, with the results of a real run: `{command}`"
+    parts = [introduction.source, f'!!! note "[How to run it](README.md)"\n\n    {note}']
     outputs = iter(recording.outputs)
     for cell in cells:
         if cell.cell_type == "code":
             parts += [f"````python\n{cell.source}\n````", *shown(next(outputs), script)]
         else:
-            parts.append(cell.source)
+            parts.append(_FUNCTION.sub(r"\1\\,", cell.source))
     return "\n\n".join(parts)
 
 

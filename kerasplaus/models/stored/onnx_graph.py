@@ -22,7 +22,7 @@ from kerasplaus.layers.pretrained_encoder import PretrainedEncoder
 from kerasplaus.layers.rereader import Rereader
 from kerasplaus.models.stored.folder import ModelFolder
 from kerasplaus.models.stored.onnx_file import THRESHOLD
-from kerasplaus.models.stored.onnx_transformer import use_plain_products, write_erfc
+from kerasplaus.models.stored.onnx_transformer import use_plain_forms
 from kerasplaus.models.stored.saved_model import restore_networks
 from kerasplaus.models.views import named_outputs
 
@@ -46,7 +46,7 @@ def convert(folder: ModelFolder, threshold: float) -> Any:
         if isinstance(layer, PackedEncoder | Rereader):
             layer.bilstm.call = partial(_placeholder_bilstm, *_lstm_weights(layer.bilstm))
         elif isinstance(layer, PretrainedEncoder):
-            use_plain_products(layer)
+            use_plain_forms(layer)
 
     inputs = [tf.TensorSpec(field.shape, tf.int32, field.name) for field in networks[0].inputs]
     if folder.settings.spans_only:
@@ -54,11 +54,7 @@ def convert(folder: ModelFolder, threshold: float) -> Any:
         run = partial(_two_passes, *networks, fields)
     else:
         run = partial(_one_pass, *networks, fields)
-    handlers = {
-        "PyFuncStateless": (_write_lstm, ["LSTM"]),
-        "Log1p": (_write_log1p, ["Log"]),
-        "Erfc": (write_erfc, ["Sub"]),
-    }
+    handlers = {"PyFuncStateless": (_write_lstm, ["LSTM"]), "Log1p": (_write_log1p, ["Log"])}
     traced = tf.function(lambda *given: run(*given), autograph=False)
     logging.getLogger("tf2onnx.shape_inference").setLevel(logging.ERROR)  # it warns of each placeholder's shape
     with warnings.catch_warnings():

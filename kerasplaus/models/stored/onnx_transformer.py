@@ -1,7 +1,8 @@
 """What a pretrained encoder needs so that its ONNX graph is quick, and can be quantised.
 
 Keras writes self-attention with `einsum`. ONNX Runtime runs that slowly, and its quantiser takes only products with a
-plain matrix.
+plain matrix. It finds a layer's norm, for which it has one quick operation, only in the textbook's form. And Keras's
+GELU uses a function that ONNX lacks.
 """
 
 from collections.abc import Sequence
@@ -18,11 +19,15 @@ from kerasplaus.layers.graph import layers_in
 from kerasplaus.layers.pretrained_encoder import PretrainedEncoder
 
 
-def use_plain_products(encoder: PretrainedEncoder) -> None:
+def use_plain_forms(encoder: PretrainedEncoder) -> None:
     """For an encoder that was built only to be converted."""
     for layer in layers_in(encoder):
         if isinstance(layer, keras.layers.MultiHeadAttention):
             layer.call = partial(_self_attention, layer.get_weights())
+        elif isinstance(layer, keras.layers.LayerNormalization):
+            layer.call = partial(_layer_norm, *layer.get_weights(), layer.epsilon)
+        elif isinstance(layer, keras.layers.Dense) and layer.activation is keras.activations.gelu:
+            layer.activation = _gelu
 
 
 def _self_attention(weights: Sequence[Array], query: Tensor, attention_mask: Tensor, **_: Any) -> Tensor:
@@ -45,10 +50,15 @@ def _self_attention(weights: Sequence[Array], query: Tensor, attention_mask: Ten
     return tf.matmul(mixed, to_output.reshape(-1, width)) + output_bias
 
 
-def write_erfc(graph: Any, node: Any, *_: Any) -> None:
-    """GELU needs 1 − erf(x), which ONNX lacks. tf2onnx has renamed the node `Sub`, and this gives it its inputs."""
-    one = graph.make_const(f"{node.name}/one", np.array(1, np.float32))
-    graph.replace_inputs(node, [one.output[0], graph.make_node("Erf", [node.input[0]]).output[0]])
+def _layer_norm(scale: Array, shift: Array, epsilon: float, states: Tensor) -> Tensor:
+    rows = tf.reshape(states, [-1, len(scale)])  # with three axes, tf2onnx would write each mean as a pooling
+    centred = rows - tf.reduce_mean(rows, axis=-1, keepdims=True)
+    variance = tf.reduce_mean(tf.pow(centred, 2.0), axis=-1, keepdims=True)
+    return tf.reshape(centred / tf.sqrt(variance + epsilon) * scale + shift, tf.shape(states))
+
+
+def _gelu(x: Tensor) -> Tensor:
+    return x * (tf.math.erf(x / 2**0.5) + 1.0) * 0.5
 
 
 def scale_each_piece(graph: Any) -> None:

@@ -12,8 +12,8 @@ _MEANINGS = {
     "hidden flips": "Hidden flips is the share that turn while the phrase is not marked.",
     "effect": "The effect is its mean push, in log-odds.",
     "count": "The count is how often it stands in the data.",
-    "shown": "Shown is the share of those that the model's map marks.",
-    "highlighted": "Highlighted is the share of those that people mark.",
+    "shown": "Shown is the share of its occurrences that the model's map marks.",
+    "highlighted": "Highlighted is the share of its occurrences that people mark.",
 }
 
 
@@ -35,11 +35,12 @@ def suspects_table(record: Record) -> Table:
 
 
 def table_as_text(table: Table) -> str:
-    """To fit a terminal, it leaves out what people mark where it has what the map shows."""
+    """To fit a terminal, it leaves out what people mark where it has what the map shows, and for pairs the count."""
     headings = [column.heading for column in table.columns]
-    if "shown" not in headings:
+    spare = {heading for heading, beside in (("highlighted", "shown"), ("count", "field")) if beside in headings}
+    kept = [place for place, heading in enumerate(headings) if heading not in spare]
+    if len(kept) == len(headings):
         return table.as_text()
-    kept = [place for place, heading in enumerate(headings) if heading != "highlighted"]
     columns, rows = [table.columns[place] for place in kept], [[row[place] for place in kept] for row in table.rows]
     return replace(table, columns=columns, rows=rows, caption=_caption(columns)).as_text()
 

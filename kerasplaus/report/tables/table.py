@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -33,6 +34,17 @@ class Reported:
     def of(cls, numbers: Mapping[str, Any] | None, key: str) -> "Reported":
         numbers = numbers or {}
         return cls(numbers.get(key), numbers.get(f"{key}_interval"), numbers.get(f"{key}_sd"))
+
+    @property
+    def decimals(self) -> int:
+        """For a difference. It is clear if its interval leaves out zero, and then neither end may be printed as zero.
+
+        >>> Reported(0.01, [0.0004, 0.02]).decimals, Reported(0.01, [-0.0004, 0.02]).decimals
+        (4, 3)
+        """
+        if not self.interval or self.interval[0] <= 0 <= self.interval[1]:
+            return 3
+        return max(3, -math.floor(math.log10(min(map(abs, self.interval)))))
 
 
 Cell = str | float | Reported | None
@@ -142,6 +154,8 @@ def _show(cell: Cell, column: Column) -> tuple[str, str]:
         return UNDEFINED, ""
     if spec == P_VALUE and estimate.value < 1e-300:  # the smallest p-values underflow to 0, which they are not
         return "<1e-300", ""
+    if spec == DIFFERENCE:
+        spec = f"+z.{estimate.decimals}f"
     interval = f"[{estimate.interval[0]:{spec}}, {estimate.interval[1]:{spec}}]" if estimate.interval else ""
     return format(estimate.value, spec), interval if estimate.sd is None else f"± {estimate.sd:{spec}}"
 

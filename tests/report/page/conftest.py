@@ -5,20 +5,6 @@ import subprocess
 import pytest
 
 
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api", reason="the browser tests need the playwright package")
-    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"]))
-    executable = next(found, None)
-    if executable is None:
-        pytest.skip("needs Chromium or Chrome on the PATH")
-    with playwright.sync_playwright() as driver:
-        arguments = ["--disable-background-networking", "--disable-component-update"]
-        browser = driver.chromium.launch(executable_path=executable, args=arguments)
-        yield browser
-        browser.close()
-
-
 @pytest.fixture
 def visit(browser):
     """Open a report. The test fails if the page logs an error, opens a dialog or asks for anything outside itself."""

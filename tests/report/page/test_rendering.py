@@ -1,5 +1,6 @@
 """The page as a reader meets it, in headless Chromium."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -283,7 +284,23 @@ def test_a_copied_address_opens_the_example_in_view_and_not_one_that_has_nearly_
 def test_without_highlights_plausibility_is_called_not_measured(study_of):
     study = study_of([Text("Good soup.", "good"), Text("Cold soup.", "bad")])
     page = render_page(study, {"plausibility": score_tables(study.scores)["plausibility"]}, {})
-    assert page.count("Not measured. This part needs highlights.") == 3 and "table-plausibility" not in page
+    unmeasured = re.findall(r"<h2>(.*)</h2>\s*<p>Not measured. This part needs highlights.", page)
+    assert {"Plausibility", "Other metrics", "Breakdowns"} <= set(unmeasured) and "table-plausibility" not in page
+
+
+@pytest.mark.parametrize(
+    ("cannot_tell", "words"),
+    [(None, "The audit found no phrase that sways the model."), ("Too few.", "Not measured. Too few.")],
+)
+def test_an_audit_that_found_nothing_is_told_from_one_that_could_not_look(shortcut_study, cannot_tell, words):
+    audit = shortcut_study.scores["audit"] | {"cannot_tell": cannot_tell, "length": None}
+    scores = shortcut_study.scores | {"shortcuts": [], "hides_reasons": None, "audit": audit}
+    assert f"<p>{words}</p>" in render_page(replace(shortcut_study, scores=scores), {}, {})
+
+
+def test_every_section_with_nothing_to_show_says_that_it_was_not_measured(study_of):
+    sections = re.findall(r"</h2>\s*<p>(.*?)</p>\s*</section>", render_page(study_of("sample"), {}, {}))
+    assert len(sections) >= 9 and all(each.startswith("Not measured. This part needs ") for each in sections)
 
 
 def test_warnings_stand_by_the_verdict_and_a_word_leads_to_its_examples(visit, shortcut_study, tmp_path):

@@ -4,7 +4,7 @@ import io
 import pytest
 
 from kerasplaus.report.tables.latex import as_latex
-from kerasplaus.report.tables.table import DECIMAL, P_VALUE, WIDTH, Column, Reported, Table
+from kerasplaus.report.tables.table import DECIMAL, DIFFERENCE, P_VALUE, WIDTH, Column, Reported, Table
 
 
 def one_row(name, cell, spec=DECIMAL):
@@ -25,6 +25,11 @@ def test_an_undefined_figure_is_never_shown_as_a_number():
     assert not table.has_numbers()
     assert fields(table) == ["a", ""]
     assert "–" in table.as_text() and table.shown()[0][1] == ("–", "") and r"a & -- \\" in as_latex(table)
+
+
+def test_a_clear_difference_has_no_end_that_is_printed_as_zero():
+    assert "-0.0100 [-0.0200, -0.0004]" in one_row("a", Reported(-0.01, [-0.02, -0.0004]), DIFFERENCE).as_text()
+    assert "-0.010 [-0.020, +0.000]" in one_row("a", Reported(-0.01, [-0.02, 0.0004]), DIFFERENCE).as_text()
 
 
 def test_a_p_value_that_underflowed_is_not_called_zero():
