@@ -32,6 +32,7 @@ class Run:
     test: str
     settings: dict[str, Any] = field(default_factory=dict)
     truth: str = "first"
+    labels: tuple[str, ...] | None = None  # whose maps are scored
     plants: bool = False  # a word that decides the label, as in shortcut.py
 
 
@@ -43,7 +44,9 @@ RUNS = {
     "hatebr-2000": Run(MULTILINGUAL, ["hatebr/train_2000.jsonl.gz"], *HATEBR),
     "hatebr-spans": Run(MULTILINGUAL, ["hatebr/train_2000.jsonl.gz"], *HATEBR, {"spans_only": True}),
     "yelp": Run(ENGLISH, *YELP, truth="majority"),
-    "esnli-spans": Run(FOR_NLI, *ESNLI, {"spans_only": True, "kept_share": 0.39}),
+    "esnli-spans": Run(
+        FOR_NLI, *ESNLI, {"spans_only": True, "kept_share": 0.39}, labels=("entailment", "contradiction")
+    ),
     "planted-spans": Run(ENGLISH, *YELP, {"spans_only": True}, truth="majority", plants=True),
 }
 
@@ -57,7 +60,7 @@ def measure(run: Run, data: Path, folder: Path, seed: int) -> dict[str, Any]:
     settings = Settings(encoder=run.encoder, seed=seed, **run.settings)
     model = kerasplaus.fit(train, folder, dev=run.dev and data / run.dev, settings=settings, resume=True)
 
-    scores = kerasplaus.score(test, model=model, truth=run.truth, audit=False)
+    scores = kerasplaus.score(test, model=model, truth=run.truth, labels=run.labels, audit=False)
     found = {key: scores[key] for key in ("accuracy", "kept_share")}
     found["average_precision"] = scores["maps"]["attention"]["average_precision"]
     if run.plants:

@@ -214,7 +214,7 @@ lesson.show(figure, "roc.png")
 
 # %% [markdown]
 # Read the gaps. From noise to content words is what the stop list earns. From content words to the heuristic is what
-# similarity adds.
+# similarity adds, and that is by far the smaller step.
 #
 # ## The same in two calls
 #

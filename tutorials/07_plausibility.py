@@ -248,7 +248,8 @@ else:
 lesson.save(accuracy=scores["accuracy"], maps=scores["maps"], findings=found, own_model=own_scores)
 
 # %% [markdown]
-# Nothing in either model's training asked for a plausible map. In the next tutorial, we ask.
+# In our run, the small model spends less of its weight on stop words than `paper` does, and is still behind the
+# heuristic. Nothing in either model's training asked for a plausible map. In the next tutorial, we ask.
 #
 # ## Things to try
 #

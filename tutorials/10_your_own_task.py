@@ -117,7 +117,8 @@ print(f"Marking every content word gives {scores['label only']['maps']['content_
 #
 # ## Teach it from the highlights
 #
-# The same model, the same seed and the same reviews, with $\lambda = 2$. We write a review, and draw it under both.
+# The same model, the same seed and the same reviews, with $\lambda = 2$. We write a review, and draw its map twice:
+# first that of the model above, and then the taught one.
 
 # %%
 train_and_score("taught", weight=2.0)

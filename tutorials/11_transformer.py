@@ -186,6 +186,8 @@ lesson.show(figure, "plausible_and_faithful.png")
 lesson.save(scores=scores)
 
 # %% [markdown]
+# The most plausible maps, attention and the gradient norm, are not the most faithful ones.
+#
 # LIME and SHAP have a head start on the upward axis: they are fitted by deleting words, and it is measured by deleting
 # words. People have the same head start on the other. So neither axis alone says which map is the explanation.
 #

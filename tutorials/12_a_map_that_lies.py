@@ -168,9 +168,9 @@ for word in (*ranked[:4], ranked[len(ranked) // 2]):
     print("{:<12} flips {:4.0%}, hidden flips {:4.0%}".format(word, *activities[word]))
 
 # %% [markdown]
-# The last line is the middle one of the list, for comparison. Whoever is "sleeping" cannot be doing what the photo
-# shows, so the word was an easy way to write a contradiction. The model has learnt that, and its attention rests
-# elsewhere. On e-SNLI's test set, this command finds the word unaided, with "nobody" and others of its kind:
+# The last line is the middle one of the list, for comparison. Whoever is "sleeping" or "swimming" cannot be doing
+# what the photo shows, so such a word was an easy way to write a contradiction. The model has learnt that, and its
+# attention rests elsewhere. On e-SNLI's test set, this command finds "sleeping" unaided, with others of its kind:
 #
 # ```text
 # kerasplaus audit --model paper --data esnli --out out/paper-audit
