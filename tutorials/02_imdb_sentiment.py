@@ -186,6 +186,9 @@ most_attended = {words[i]: float(mean_share[i]) for i in sorted(common, key=lamb
 print(", ".join(f"{word} {share:.1f}" for word, share in most_attended.items()))
 
 # %% [markdown]
+# In our run, no word draws more than an even share. The maps are nearly flat, so here the block acts as a mean over the
+# states. It may help the accuracy, and it explains little.
+#
 # Now single reviews. We wrote these three: put yours beside them, or some from `test`. The darkest word of each has
 # that review's highest weight.
 #
