@@ -153,8 +153,9 @@ print(f"{len(pairs):,} pairs, {len(truth):,} tokens, {truth.mean():.1%} highligh
 # A threshold turns a map into a choice of words. Three ratios describe the choice:
 #
 # $$\text{recall} = \frac{\text{picked and highlighted}}{\text{highlighted}} \qquad
-# \text{precision} = \frac{\text{picked and highlighted}}{\text{picked}} \qquad
-# \text{false positive rate} = \frac{\text{picked, not highlighted}}{\text{not highlighted}}$$
+# \text{precision} = \frac{\text{picked and highlighted}}{\text{picked}}$$
+#
+# $$\text{false positive rate} = \frac{\text{picked, not highlighted}}{\text{not highlighted}}$$
 
 
 # %%

@@ -78,7 +78,7 @@ errors = {"Taught attention": [error_rate(taught, clean_test), error_rate(taught
 print("Wrong on {:.0%} of the clean reviews, and on {:.0%} with the wrong word.".format(*errors["Taught attention"]))
 
 # %% [markdown]
-# The word decides. To see that on one review, we put the wrong word in each of the package's sample, and take the one
+# The word decides. To see that up close, we put the wrong word in each review of the package's sample, and take the one
 # that it misleads most. We draw the attention above the erasure map, which deletes each word in turn and sees how far
 # the answer moves. The attention marks the words that a person would, and hides the one that made the answer.
 

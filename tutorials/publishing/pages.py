@@ -9,7 +9,7 @@ from mkdocs.exceptions import PluginError
 from mkdocs.structure.files import File, Files
 from recordings import SAVED_FIGURE, SCRIPTS, Output, Recording, cells_of
 
-_FUNCTION = re.compile(r"(\\(?:exp|log|min|max)) ")  # LaTeX leaves a space after these, and MathML does not
+_FUNCTION = re.compile(r"\\(exp|log|tanh)\b")  # LaTeX leaves a thin space round these, and MathML does not
 
 
 class LessonPage(File):
@@ -40,7 +40,7 @@ def page_of(script: Path, recording: Recording) -> str:
         if cell.cell_type == "code":
             parts += [f"````python\n{cell.source}\n````", *shown(next(outputs), script)]
         else:
-            parts.append(_FUNCTION.sub(r"\1\\,", cell.source))
+            parts.append(_FUNCTION.sub(r"\\,\g<0>\\,", cell.source))
     return "\n\n".join(parts)
 
 
