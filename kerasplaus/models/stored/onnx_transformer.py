@@ -25,7 +25,7 @@ def use_plain_forms(encoder: PretrainedEncoder) -> None:
         if isinstance(layer, keras.layers.MultiHeadAttention):
             layer.call = partial(_self_attention, layer.get_weights())
         elif isinstance(layer, keras.layers.LayerNormalization):
-            layer.call = partial(_layer_norm, *layer.get_weights(), layer.epsilon)
+            layer.call = partial(_layer_norm, layer.get_weights(), layer.epsilon)
         elif isinstance(layer, keras.layers.Dense) and layer.activation is keras.activations.gelu:
             layer.activation = _gelu
 
@@ -50,7 +50,8 @@ def _self_attention(weights: Sequence[Array], query: Tensor, attention_mask: Ten
     return tf.matmul(mixed, to_output.reshape(-1, width)) + output_bias
 
 
-def _layer_norm(scale: Array, shift: Array, epsilon: float, states: Tensor) -> Tensor:
+def _layer_norm(weights: Sequence[Array], epsilon: float, states: Tensor) -> Tensor:
+    scale, shift = weights
     rows = tf.reshape(states, [-1, len(scale)])  # with three axes, tf2onnx would write each mean as a pooling
     centred = rows - tf.reduce_mean(rows, axis=-1, keepdims=True)
     variance = tf.reduce_mean(tf.pow(centred, 2.0), axis=-1, keepdims=True)
