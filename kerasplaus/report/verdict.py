@@ -140,8 +140,7 @@ def _both(scores: Scores, rival: str, key: str) -> str | None:
     theirs = Reported.of(scores["maps"].get(rival), key).value
     if rival == scores["main_map"] or ours is None or theirs is None:
         return None
-    lead = _lead(scores, rival, key)
-    if lead is None:
+    if _lead(scores, rival, key) is None:
         return f"{ours:z.3f} against {theirs:z.3f}"
     low, high = scores["differences"][rival][f"{key}_interval"]
     form = f"z.{Reported.of(scores['differences'][rival], key).decimals}f"
@@ -161,7 +160,7 @@ def _against_annotator(scores: Scores) -> str | None:
 
 def _stop_words(scores: Scores) -> str | None:
     share = scores["maps"][scores["main_map"]]["stop_word_share"]
-    if share is None or scores["map_sources"][scores["main_map"]] == "baseline":  # those are made from the stop list
+    if share is None or scores["map_sources"][scores["main_map"]] == "baseline":  # a baseline says nothing of a model
         return None
     highlights = scores["human"]["stop_word_share"] if scores["human"] else None
     return (
